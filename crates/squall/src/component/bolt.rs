@@ -1,0 +1,61 @@
+//! Bolts that anchor and ack for themselves.
+
+use super::{Component, Failure, Input, OutputCollector, TopologyContext};
+
+/// A step that takes tuples and decides for itself what to anchor and when to ack.
+///
+/// Most bolts are simpler as a [`BasicBolt`](super::BasicBolt). Use this one to hold tuples, as a
+/// join or a batching sink does. No two calls overlap, and any of them may block.
+///
+/// ```
+/// use squall::{Bolt, Component, Failure, HeldTuple, Input, OutputCollector};
+///
+/// /// Emits the size of each group of 100 tuples.
+/// struct Groups {
+///     held: Vec<HeldTuple>,
+/// }
+///
+/// impl Component for Groups {}
+///
+/// impl Bolt for Groups {
+///     fn execute(&mut self, input: Input<'_>, out: &mut OutputCollector) -> Result<(), Failure> {
+///         self.held.push(input.hold());
+///         if self.held.len() == 100 { self.finish(out) } else { Ok(()) }
+///     }
+///
+///     fn finish(&mut self, out: &mut OutputCollector) -> Result<(), Failure> {
+///         if !self.held.is_empty() {
+///             out.emit(&self.held, (self.held.len(),))?;
+///             self.held.drain(..).for_each(|tuple| out.ack(tuple));
+///         }
+///         Ok(())
+///     }
+/// }
+/// ```
+pub trait Bolt: Component + Send + 'static {
+    /// Runs once, after the factory.
+    fn prepare(&mut self, _context: &TopologyContext) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Takes one tuple, and acks, fails or holds it.
+    ///
+    /// Returning an error before that fails the tuple with the error. Returning `Ok` before that
+    /// fails a tracked tuple too, as dropped.
+    fn execute(&mut self, input: Input<'_>, out: &mut OutputCollector) -> Result<(), Failure>;
+
+    /// Input has run dry: emit and settle what you hold, and wait for your own threads.
+    ///
+    /// It runs when every spout upstream is done, or the topology is killed, and after `finish`
+    /// of the bolts upstream. If more tuples come, such as replays, it runs again. An error that
+    /// is not transient restarts the task.
+    fn finish(&mut self, _out: &mut OutputCollector) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Runs last, when the topology completes or is killed, but not after a panic. An error here
+    /// makes the run fail.
+    fn cleanup(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! The collector of a [`BasicBolt`](crate::BasicBolt).
+
+use super::OutputCollector;
+use crate::component::{Failure, Input};
+use crate::error::Result;
+use crate::tuple::{IntoValues, TaskId};
+
+/// Emits for a [`BasicBolt`](crate::BasicBolt), anchoring every tuple to the input.
+///
+/// Emits can fail or wait as those of an [`OutputCollector`] do.
+pub struct BasicOutputCollector<'a> {
+    out: &'a mut OutputCollector,
+    input: Option<&'a Input<'a>>,
+}
+
+impl<'a> BasicOutputCollector<'a> {
+    #[inline(always)]
+    pub(crate) fn new(out: &'a mut OutputCollector, input: Option<&'a Input<'a>>) -> Self {
+        Self { out, input }
+    }
+
+    /// Emits on the default stream: `out.emit((word, count))`.
+    #[inline(always)]
+    pub fn emit(&mut self, values: impl IntoValues) -> Result<()> {
+        self.out.emit(self.input, values)
+    }
+
+    /// Emits on a named stream.
+    #[inline]
+    pub fn emit_to(&mut self, stream: &str, values: impl IntoValues) -> Result<()> {
+        self.out.emit_to(stream, self.input, values)
+    }
+
+    /// Emits to one task, on a stream that is declared direct.
+    pub fn emit_direct(
+        &mut self,
+        task: TaskId,
+        stream: &str,
+        values: impl IntoValues,
+    ) -> Result<()> {
+        self.out.emit_direct(task, stream, self.input, values)
+    }
+
+    /// As [`emit_to`](Self::emit_to), and gives the tasks that receive the tuple.
+    pub fn emit_with_tasks(
+        &mut self,
+        stream: &str,
+        values: impl IntoValues,
+    ) -> Result<Vec<TaskId>> {
+        self.out.emit_with_tasks(stream, self.input, values)
+    }
+
+    /// Starts the message timeout anew for every tree that the input belongs to.
+    pub fn reset_timeout(&mut self) {
+        if let Some(input) = self.input {
+            self.out.reset_timeout(input);
+        }
+    }
+
+    /// Records an error of this component, without failing anything.
+    pub fn report_error(&mut self, error: impl Into<Failure>) {
+        self.out.report_error(error);
+    }
+}

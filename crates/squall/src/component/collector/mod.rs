@@ -1,0 +1,11 @@
+//! The collectors, through which components emit and settle tuples.
+
+mod basic;
+mod bolt;
+mod handle;
+mod spout;
+
+pub use basic::BasicOutputCollector;
+pub use bolt::OutputCollector;
+pub use handle::CollectorHandle;
+pub use spout::SpoutOutputCollector;

@@ -1,0 +1,89 @@
+//! What a task can learn about itself and its topology.
+
+use std::fmt;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::CollectorHandle;
+use crate::config::Config;
+use crate::runtime::TaskCore;
+use crate::topology::StormTopology;
+use crate::tuple::TaskId;
+
+/// A task's place in its topology. It is cheap to clone and can be kept.
+#[derive(Clone)]
+pub struct TopologyContext {
+    task: Arc<TaskCore>,
+}
+
+impl TopologyContext {
+    pub(crate) fn new(task: Arc<TaskCore>) -> Self {
+        Self { task }
+    }
+
+    /// The name that the topology was submitted under.
+    pub fn topology_name(&self) -> &str {
+        self.task.run().name()
+    }
+
+    /// The id of this submission: the name, a counter and the time.
+    pub fn topology_id(&self) -> &str {
+        self.task.run().id()
+    }
+
+    /// The description of the whole topology: its components, streams and groupings.
+    pub fn topology(&self) -> &StormTopology {
+        self.task.plan().spec()
+    }
+
+    /// The topology's configuration, overridden by this component's.
+    pub fn config(&self) -> &Config {
+        &self.task.component().config
+    }
+
+    /// The component that this task belongs to.
+    pub fn component_id(&self) -> &str {
+        &self.task.component().id
+    }
+
+    /// This task.
+    pub fn task_id(&self) -> TaskId {
+        self.task.id()
+    }
+
+    /// This task's position among its component's tasks, from 0.
+    pub fn task_index(&self) -> usize {
+        self.task.index()
+    }
+
+    /// How many tasks this task's component has.
+    pub fn task_count(&self) -> usize {
+        self.task.component().tasks.len()
+    }
+
+    /// The tasks of a component, in order; none if there is no such component.
+    pub fn component_tasks(&self, component_id: &str) -> &[TaskId] {
+        self.task.plan().component_named(component_id).map_or(&[], |component| &component.tasks)
+    }
+
+    /// The component that a task belongs to.
+    pub fn component_of(&self, task: TaskId) -> Option<&str> {
+        self.task.plan().component_of(task).map(|component| component.id.as_str())
+    }
+
+    /// A waker that makes the engine call this spout's `next_tuple` without further waiting.
+    pub fn waker(&self) -> Waker {
+        self.task.mailbox().clone().into()
+    }
+
+    /// A collector through which other threads can emit, ack and fail for this task.
+    pub fn collector_handle(&self) -> CollectorHandle {
+        CollectorHandle::new(self.task.clone())
+    }
+}
+
+impl fmt::Debug for TopologyContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {:?}", self.task, self.topology_name())
+    }
+}

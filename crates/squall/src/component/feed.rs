@@ -1,0 +1,214 @@
+//! A spout that the program around the topology feeds.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{Component, FailReason, Failure, Next, Spout, SpoutOutputCollector, TopologyContext};
+use crate::error::{Error, ErrorKind, Result};
+use crate::tuple::{Fields, IntoValues, TaskId, Values};
+
+/// How many tuples wait in a feed before `send` blocks.
+const CAPACITY: usize = 1024;
+
+/// A handle through which a program sends tuples into a topology.
+///
+/// [`TopologyBuilder::set_feed`](crate::TopologyBuilder::set_feed) gives one. Clones feed the same
+/// spout, which is done when the feed is [closed](Self::close) or its last clone is dropped.
+#[derive(Clone)]
+pub struct Feed(Arc<ClosedOnDrop>);
+
+struct ClosedOnDrop(Arc<Queue>);
+
+impl Drop for ClosedOnDrop {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+struct Queue {
+    component: String,
+    fields: Fields,
+    state: Mutex<State>,
+    room: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: VecDeque<(Values, Promise)>,
+    sleepers: BTreeMap<TaskId, Waker>,
+    closed: bool,
+}
+
+impl Queue {
+    fn close(&self) {
+        let mut state = self.state.lock();
+        state.closed = true;
+        std::mem::take(&mut state.sleepers).into_values().for_each(Waker::wake);
+        self.room.notify_all();
+    }
+
+    /// Closes the feed and fails what is still in it, since nothing will ever take that.
+    fn abandon(&self) {
+        self.close();
+        self.state.lock().waiting.clear();
+    }
+}
+
+impl Feed {
+    /// A feed, and the factory of the spout that it feeds.
+    pub(crate) fn new(
+        component: &str,
+        fields: Fields,
+    ) -> (Self, impl Fn(&TopologyContext) -> Result<FeedSpout, Failure> + use<>) {
+        let (state, room) = Default::default();
+        let queue = Arc::new(Queue { component: component.to_owned(), fields, state, room });
+        let outlet = AbandonedOnDrop(queue.clone());
+        let factory = move |context: &TopologyContext| {
+            Ok(FeedSpout { queue: outlet.queue(), task: context.task_id(), waker: context.waker() })
+        };
+        (Self(Arc::new(ClosedOnDrop(queue))), factory)
+    }
+
+    /// Sends one tuple, and waits only if 1,024 are already waiting for the spout.
+    ///
+    /// It is an error if the values do not match the feed's fields, or if the feed is closed or
+    /// its topology has stopped.
+    pub fn send(&self, values: impl IntoValues) -> Result<Receipt> {
+        let queue = &self.0.0;
+        let values = Values::capture(&values, &queue.fields)?;
+        if values.len() != queue.fields.len() {
+            let (name, fields) = (&queue.component, &queue.fields);
+            let message =
+                format!("feed {name:?} has the fields {fields:?} but was sent {:?}", *values);
+            return Err(Error::new(ErrorKind::InvalidEmit, message));
+        }
+        let mut state = queue.state.lock();
+        queue.room.wait_while(&mut state, |state| state.waiting.len() >= CAPACITY && !state.closed);
+        if state.closed {
+            let message =
+                format!("feed {:?} is closed, or its topology has stopped", queue.component);
+            return Err(Error::new(ErrorKind::Stopped, message));
+        }
+        let receipt = Receipt(Arc::default());
+        state.waiting.push_back((values, Promise(receipt.0.clone())));
+        let sleeper = state.sleepers.pop_first();
+        drop(state);
+        sleeper.into_iter().for_each(|(_, waker)| waker.wake());
+        Ok(receipt)
+    }
+
+    /// Ends the input. What was sent before is still processed.
+    pub fn close(&self) {
+        self.0.0.close();
+    }
+}
+
+impl fmt::Debug for Feed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Feed").field(&self.0.0.component).finish()
+    }
+}
+
+/// Lives as long as the topology does, which lets go of its factories when it ends.
+struct AbandonedOnDrop(Arc<Queue>);
+
+impl AbandonedOnDrop {
+    fn queue(&self) -> Arc<Queue> {
+        self.0.clone()
+    }
+}
+
+impl Drop for AbandonedOnDrop {
+    fn drop(&mut self) {
+        self.0.abandon();
+    }
+}
+
+/// The verdict on one tuple sent to a [`Feed`]. It can be dropped unread.
+#[derive(Debug)]
+pub struct Receipt(Arc<Slot>);
+
+#[derive(Debug, Default)]
+struct Slot {
+    verdict: Mutex<Option<Result<(), FailReason>>>,
+    filled: Condvar,
+}
+
+impl Receipt {
+    /// Waits until the tuple's tree is acked or has failed.
+    pub fn wait(&self) -> Result<(), FailReason> {
+        loop {
+            if let Some(verdict) = self.wait_timeout(Duration::from_secs(3600)) {
+                return verdict;
+            }
+        }
+    }
+
+    /// As [`wait`](Self::wait), but gives `None` if there is no verdict within `timeout`.
+    pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<(), FailReason>> {
+        let mut verdict = self.0.verdict.lock();
+        self.0.filled.wait_while_for(&mut verdict, |verdict| verdict.is_none(), timeout);
+        verdict.clone()
+    }
+}
+
+/// The spout's end of a [`Receipt`]. Dropped unkept, it says that the spout stopped.
+pub(crate) struct Promise(Arc<Slot>);
+
+impl Promise {
+    fn keep(&self, verdict: impl FnOnce() -> Result<(), FailReason>) {
+        self.0.verdict.lock().get_or_insert_with(verdict);
+        self.0.filled.notify_all();
+    }
+}
+
+impl Drop for Promise {
+    fn drop(&mut self) {
+        self.keep(|| Err(FailReason::stopped()));
+    }
+}
+
+pub(crate) struct FeedSpout {
+    queue: Arc<Queue>,
+    task: TaskId,
+    waker: Waker,
+}
+
+impl Component for FeedSpout {}
+
+impl Spout for FeedSpout {
+    type MessageId = Promise;
+
+    fn next_tuple(&mut self, out: &mut SpoutOutputCollector<Promise>) -> Result<Next, Failure> {
+        let mut state = self.queue.state.lock();
+        let Some((values, promise)) = state.waiting.pop_front() else {
+            if state.closed {
+                return Ok(Next::Done);
+            }
+            state.sleepers.insert(self.task, self.waker.clone());
+            return Ok(Next::Wait);
+        };
+        // Waking senders at every tuple would cost a system call for each.
+        if state.waiting.len() <= CAPACITY / 2 {
+            self.queue.room.notify_all();
+        }
+        drop(state);
+        out.emit(values, promise)?;
+        Ok(Next::More)
+    }
+
+    fn ack(&mut self, promise: Promise) -> Result<(), Failure> {
+        promise.keep(|| Ok(()));
+        Ok(())
+    }
+
+    fn fail(&mut self, promise: Promise, reason: &FailReason) -> Result<(), Failure> {
+        promise.keep(|| Err(reason.clone()));
+        Ok(())
+    }
+}

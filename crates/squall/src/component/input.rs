@@ -1,0 +1,213 @@
+//! A tuple together with the duty to ack or fail it.
+
+use std::cell::Cell;
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{Failure, OutputCollector};
+use crate::runtime::TaskCore;
+use crate::tuple::Tuple;
+use crate::tuple::row::Root;
+use crate::tuple::view::Owned;
+
+/// The tuple that [`Bolt::execute`](crate::Bolt::execute) must ack, fail or [hold](Self::hold).
+///
+/// Each of the three consumes it, so a tuple cannot be acked twice:
+///
+/// ```compile_fail,E0382
+/// # fn f(input: squall::Input<'_>, out: &mut squall::OutputCollector) {
+/// out.ack(input);
+/// out.ack(input);
+/// # }
+/// ```
+///
+/// nor acked once it has failed:
+///
+/// ```compile_fail,E0382
+/// # fn f(input: squall::Input<'_>, out: &mut squall::OutputCollector) {
+/// out.fail(input, "no");
+/// out.ack(input);
+/// # }
+/// ```
+///
+/// nor anchored to once it is settled:
+///
+/// ```compile_fail,E0382
+/// # fn f(input: squall::Input<'_>, out: &mut squall::OutputCollector) {
+/// out.ack(input);
+/// out.emit(&input, ("late",)).unwrap();
+/// # }
+/// ```
+///
+/// In the right order, the same calls compile:
+///
+/// ```
+/// # fn f(input: squall::Input<'_>, out: &mut squall::OutputCollector) {
+/// out.emit(&input, ("in time",)).unwrap();
+/// if input.is_empty() { out.fail(input, "no") } else { out.ack(input) }
+/// # }
+/// ```
+pub struct Input<'a> {
+    tuple: &'a Tuple,
+    pub(super) duty: &'a Duty,
+}
+
+/// What is owed for the tuple being executed. The task owns it, so it outlives a panic.
+pub(crate) struct Duty {
+    /// What to XOR into the tuple's trees besides its own edge: the edges of its children.
+    pub(crate) edges: Cell<u64>,
+    /// The first word of the next row, which is its root if that row is plain.
+    pub(crate) next_root: Cell<Root>,
+    pub(crate) settled: Cell<bool>,
+    task: Arc<TaskCore>,
+}
+
+impl Duty {
+    pub(crate) fn new(task: Arc<TaskCore>) -> Self {
+        Self {
+            edges: Cell::new(0),
+            next_root: Cell::new(Root::NONE),
+            settled: Cell::new(true),
+            task,
+        }
+    }
+
+    /// Marks the tuple as settled, and gives up the edges that were gathered for it.
+    #[inline(always)]
+    pub(crate) fn discharge(&self) -> u64 {
+        self.settled.set(true);
+        self.edges.take()
+    }
+}
+
+impl<'a> Input<'a> {
+    #[inline(always)]
+    pub(crate) fn new(tuple: &'a Tuple, duty: &'a Duty) -> Self {
+        Self { tuple, duty }
+    }
+
+    /// Copies the tuple, to settle it later or on another thread.
+    pub fn hold(self) -> HeldTuple {
+        HeldTuple {
+            tuple: Owned::copy_of(self.tuple),
+            edges: AtomicU64::new(self.duty.discharge()),
+            task: self.duty.task.clone(),
+            settled: false,
+        }
+    }
+}
+
+impl Deref for Input<'_> {
+    type Target = Tuple;
+
+    #[inline(always)]
+    fn deref(&self) -> &Tuple {
+        self.tuple
+    }
+}
+
+impl fmt::Debug for Input<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.tuple.fmt(f)
+    }
+}
+
+/// A tuple that a bolt keeps, and must still ack or fail.
+///
+/// Dropping a tracked one fails its trees at once, naming the bolt.
+#[must_use = "dropping a held tuple fails it"]
+pub struct HeldTuple {
+    tuple: Owned,
+    pub(super) edges: AtomicU64,
+    task: Arc<TaskCore>,
+    settled: bool,
+}
+
+impl HeldTuple {
+    /// Gives each of the tuple's trees, with the update that acks the tuple in it.
+    pub(super) fn acked(mut self, mut send: impl FnMut(Root, u64)) {
+        self.settled = true;
+        let edges = self.edges.load(Ordering::Relaxed);
+        self.tuple.row().trees().for_each(|(root, edge)| send(root, edge ^ edges));
+    }
+
+    pub(super) fn failed(mut self, failure: &Failure) {
+        self.settled = true;
+        self.task.fail(&self.tuple, failure);
+    }
+}
+
+impl Deref for HeldTuple {
+    type Target = Tuple;
+
+    #[inline]
+    fn deref(&self) -> &Tuple {
+        &self.tuple
+    }
+}
+
+impl Drop for HeldTuple {
+    fn drop(&mut self) {
+        if !self.settled {
+            self.task.fail_as_dropped(&self.tuple);
+        }
+    }
+}
+
+impl fmt::Debug for HeldTuple {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.tuple.fmt(f)
+    }
+}
+
+/// A tuple that can be acked or failed: an [`Input`] or a [`HeldTuple`].
+///
+/// Only Squall implements this trait.
+pub trait Settle: private::Sealed {
+    #[doc(hidden)]
+    fn ack_through(self, out: &mut OutputCollector);
+
+    #[doc(hidden)]
+    fn fail_with(self, failure: &Failure);
+}
+
+mod private {
+    pub trait Sealed {}
+    impl Sealed for super::Input<'_> {}
+    impl Sealed for super::HeldTuple {}
+}
+
+impl Settle for Input<'_> {
+    #[inline(always)]
+    fn ack_through(self, out: &mut OutputCollector) {
+        let (row, edges) = (self.tuple.row(), self.duty.discharge());
+        if row.root().is_tree() {
+            // The tree cannot complete before its next tuple is settled, so this update can ride
+            // on that tuple's at no delay. A run of tuples then costs one update.
+            if self.duty.next_root.get() == row.root() {
+                self.duty.edges.set(row.edge() ^ edges);
+            } else {
+                out.acks.send(row.root(), row.edge() ^ edges);
+            }
+        } else if row.root() == Root::EXTENDED {
+            out.acks.send_for_each_tree(row, edges);
+        }
+    }
+
+    fn fail_with(self, failure: &Failure) {
+        self.duty.discharge();
+        self.duty.task.fail(self.tuple, failure);
+    }
+}
+
+impl Settle for HeldTuple {
+    fn ack_through(self, out: &mut OutputCollector) {
+        self.acked(|root, update| out.acks.send(root, update));
+    }
+
+    fn fail_with(self, failure: &Failure) {
+        self.failed(failure);
+    }
+}

@@ -1,0 +1,46 @@
+//! What a topology's author implements, and what the engine hands to those implementations.
+
+mod anchors;
+mod basic_bolt;
+mod bolt;
+mod collector;
+mod context;
+mod declarer;
+mod factory;
+mod fail_reason;
+mod failure;
+mod feed;
+mod input;
+mod spout;
+
+pub use anchors::{Anchors, Unanchored};
+pub use basic_bolt::BasicBolt;
+pub(crate) use basic_bolt::{AutoAck, FnBolt};
+pub use bolt::Bolt;
+pub use collector::{BasicOutputCollector, CollectorHandle, OutputCollector, SpoutOutputCollector};
+pub use context::TopologyContext;
+pub use declarer::OutputFieldsDeclarer;
+pub use factory::Factory;
+pub(crate) use factory::{SharedFactory, share};
+pub use fail_reason::{FailKind, FailReason};
+pub use failure::Failure;
+pub use feed::{Feed, Receipt};
+pub(crate) use input::Duty;
+pub use input::{HeldTuple, Input, Settle};
+pub use spout::{AckHandler, Next, Spout};
+
+use crate::config::Config;
+
+/// What a spout or bolt says about itself before any instance exists.
+///
+/// Both functions are optional, and the [`TopologyBuilder`](crate::TopologyBuilder) can state or
+/// override what they say.
+pub trait Component {
+    /// Declares the streams that this component emits, and the names of their values.
+    fn declare_output_fields(_declarer: &mut OutputFieldsDeclarer) {}
+
+    /// Configuration for this component alone, such as a tick interval.
+    fn configuration() -> Config {
+        Config::new()
+    }
+}

@@ -1,0 +1,163 @@
+//! Configuration of a topology or of one component.
+
+mod keys;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use settings::Settings;
+
+use crate::error::{Error, Result};
+use crate::tuple::Value;
+
+/// Settings for a topology or for one component. None has to be set.
+///
+/// It is a map under Storm's key names, with a typed method for each key that the engine reads.
+/// Any other key passes through to components, in
+/// [`TopologyContext::config`](crate::TopologyContext::config). A component's keys override the
+/// topology's. Values are checked when the topology is built or submitted.
+///
+/// ```
+/// use std::time::Duration;
+/// use squall::Config;
+///
+/// let typed = Config::new().with_message_timeout(Duration::from_secs(10));
+/// let by_key = Config::new().with("topology.message.timeout.secs", 10);
+/// assert_eq!(typed, by_key);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Config(BTreeMap<String, Value>);
+
+impl Config {
+    /// Nothing set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets any key: one of Storm's, or your own.
+    #[must_use]
+    pub fn with(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    /// Sets any key, in place.
+    pub fn set(&mut self, key: impl Into<String>, value: impl Into<Value>) {
+        self.0.insert(key.into(), value.into());
+    }
+
+    /// The value of a key.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    /// The value of a key as any serde type, or `None` if it is unset or null.
+    pub fn get_as<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let value = self.get(key).filter(|value| !value.is_null());
+        let converted = value.map(Value::to_serde).transpose();
+        converted.map_err(|error| Error::new(error.kind(), format!("config key {key:?}: {error}")))
+    }
+
+    /// Every key and value, sorted by key.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
+    }
+
+    /// How long a tuple tree may take before it fails. The default is 30 seconds.
+    #[must_use]
+    pub fn with_message_timeout(self, timeout: Duration) -> Self {
+        self.with(keys::MESSAGE_TIMEOUT, seconds(timeout))
+    }
+
+    /// Lets tuple trees take as long as they take.
+    #[must_use]
+    pub fn without_message_timeouts(self) -> Self {
+        self.with(keys::ENABLE_TIMEOUTS, false)
+    }
+
+    /// Turns tracking off: a spout hears `ack` as soon as it has emitted, and never `fail`.
+    #[must_use]
+    pub fn without_acking(self) -> Self {
+        self.with(keys::ACKER_EXECUTORS, 0)
+    }
+
+    /// Stops calling `next_tuple` while a spout task has this many tuples without a verdict.
+    /// Unset, the engine finds a limit by itself.
+    #[must_use]
+    pub fn with_max_spout_pending(self, tuples: usize) -> Self {
+        self.with(keys::MAX_SPOUT_PENDING, count(tuples))
+    }
+
+    /// Sends each bolt task a tick tuple at this interval.
+    #[must_use]
+    pub fn with_tick_interval(self, interval: Duration) -> Self {
+        self.with(keys::TICK_SECS, seconds(interval))
+    }
+
+    /// The number of tasks of a component. The default is one for each executor.
+    #[must_use]
+    pub fn with_tasks(self, tasks: usize) -> Self {
+        self.with(keys::TASKS, count(tasks))
+    }
+
+    /// Caps the number of tasks of a component.
+    #[must_use]
+    pub fn with_max_task_parallelism(self, tasks: usize) -> Self {
+        self.with(keys::MAX_TASK_PARALLELISM, count(tasks))
+    }
+
+    /// Logs every emit, and every verdict that a spout hears.
+    #[must_use]
+    pub fn with_debug(self) -> Self {
+        self.with(keys::DEBUG, true)
+    }
+
+    /// How many bytes one task may have waiting at another before it is held back. The default
+    /// is between 16 and 256 KiB, less the more tasks there are to send to.
+    #[must_use]
+    pub fn with_queue_bytes(self, bytes: usize) -> Self {
+        self.with(keys::QUEUE_BYTES, count(bytes))
+    }
+
+    /// How many bytes one task may have waiting on an edge that closes a cycle, before the trees
+    /// that add to it fail. The default is 64 MiB.
+    #[must_use]
+    pub fn with_cycle_bytes(self, bytes: usize) -> Self {
+        self.with(keys::CYCLE_BYTES, count(bytes))
+    }
+
+    /// How often a task is restarted, with under a minute between deaths, before a local run
+    /// gives up. The default is 10.
+    #[must_use]
+    pub fn with_max_restarts(self, restarts: usize) -> Self {
+        self.with(keys::MAX_RESTARTS, count(restarts))
+    }
+
+    /// These keys, overridden by those of `closer`.
+    pub(crate) fn overridden_by(&self, closer: &Self) -> Self {
+        Self(self.0.clone().into_iter().chain(closer.0.clone()).collect())
+    }
+}
+
+impl<K: Into<String>, V: Into<Value>> FromIterator<(K, V)> for Config {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        Self(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    }
+}
+
+/// Whole seconds stay an integer, which is what Storm's clients expect to read.
+pub(crate) fn seconds(duration: Duration) -> Value {
+    match i64::try_from(duration.as_secs()) {
+        Ok(whole) if duration.subsec_nanos() == 0 => Value::Int(whole),
+        _ => Value::Float(duration.as_secs_f64()),
+    }
+}
+
+fn count(count: usize) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}

@@ -1,0 +1,117 @@
+//! Configuration parsed once into types.
+
+use std::time::Duration;
+
+use super::{Config, keys};
+use crate::tuple::Value;
+
+/// What the engine needs of a [`Config`], with defaults filled in.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub(crate) message_timeout: Duration,
+    pub(crate) timeouts_enabled: bool,
+    pub(crate) acking: bool,
+    pub(crate) max_spout_pending: Option<usize>,
+    pub(crate) tick_interval: Option<Duration>,
+    pub(crate) tasks: Option<usize>,
+    pub(crate) max_task_parallelism: Option<usize>,
+    pub(crate) debug: bool,
+    pub(crate) queue_bytes: Option<usize>,
+    pub(crate) cycle_bytes: usize,
+    pub(crate) max_restarts: usize,
+}
+
+impl Settings {
+    /// A value that is not valid adds a problem and leaves its default.
+    pub(crate) fn parse(config: &Config, problems: &mut Vec<String>) -> Self {
+        let mut reader = Reader { config, problems };
+        let (second, millisecond) = (Duration::from_secs(1), Duration::from_millis(1));
+        // A local run has one worker whatever is asked for, but a wrong value is still wrong.
+        reader.count(keys::WORKERS, 1);
+        let tick_secs = reader.duration(keys::TICK_SECS, second);
+        Self {
+            message_timeout: reader.duration(keys::MESSAGE_TIMEOUT, second).unwrap_or(30 * second),
+            timeouts_enabled: reader.flag(keys::ENABLE_TIMEOUTS).unwrap_or(true),
+            acking: reader.count(keys::ACKER_EXECUTORS, 0) != Some(0),
+            max_spout_pending: reader.count(keys::MAX_SPOUT_PENDING, 0).filter(|most| *most > 0),
+            tick_interval: reader.duration(keys::TICK_MS, millisecond).or(tick_secs),
+            tasks: reader.count(keys::TASKS, 1),
+            max_task_parallelism: reader.count(keys::MAX_TASK_PARALLELISM, 1),
+            debug: reader.flag(keys::DEBUG).unwrap_or(false),
+            queue_bytes: reader.count(keys::QUEUE_BYTES, 1),
+            cycle_bytes: reader.count(keys::CYCLE_BYTES, 1).unwrap_or(64 << 20),
+            max_restarts: reader.count(keys::MAX_RESTARTS, 0).unwrap_or(10),
+        }
+    }
+
+    /// A warning for each key that looks like a slip for one that the engine reads.
+    pub(crate) fn near_misses(config: &Config) -> impl Iterator<Item = String> {
+        config.iter().filter(|(key, _)| !keys::ALL.contains(key)).filter_map(|(key, _)| {
+            let plain = key.to_lowercase().replace(['_', '-'], ".");
+            let near = keys::ALL.iter().find(|known| {
+                strsim::osa_distance(&plain, known) <= 2
+                    || known
+                        .strip_prefix("topology.")
+                        .is_some_and(|rest| rest.contains('.') && rest == plain)
+                    || known.rsplit_once('.').is_some_and(|(start, unit)| {
+                        matches!(unit, "secs" | "ms") && start == plain
+                    })
+            })?;
+            Some(format!("the engine does not read the config key {key:?}; did you mean {near:?}?"))
+        })
+    }
+}
+
+struct Reader<'a> {
+    config: &'a Config,
+    problems: &'a mut Vec<String>,
+}
+
+// Strings are accepted everywhere, since values from files and the environment often are strings.
+impl Reader<'_> {
+    fn read<T>(
+        &mut self,
+        key: &str,
+        wanted: &str,
+        parse: impl Fn(&Value) -> Option<T>,
+    ) -> Option<T> {
+        let value = self.config.get(key).filter(|value| !value.is_null())?;
+        parse(value).or_else(|| {
+            let found = value.describe();
+            self.problems.push(format!("config key {key:?} must be {wanted}, but is {found}"));
+            None
+        })
+    }
+
+    fn flag(&mut self, key: &str) -> Option<bool> {
+        self.read(key, "true or false", |value| {
+            value.as_bool().or_else(|| value.as_str()?.trim().parse().ok())
+        })
+    }
+
+    fn count(&mut self, key: &str, least: usize) -> Option<usize> {
+        self.read(key, &format!("a whole number, {least} or more"), |value| {
+            let number = number(value).filter(|n| n.fract() == 0.0 && *n >= least as f64)?;
+            Some(number as usize)
+        })
+    }
+
+    fn duration(&mut self, key: &str, unit: Duration) -> Option<Duration> {
+        self.read(key, "a time of one millisecond or more", |value| {
+            let seconds = number(value).filter(|number| *number > 0.0)? * unit.as_secs_f64();
+            let duration = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+            (duration >= Duration::from_millis(1)).then_some(duration.min(A_CENTURY))
+        })
+    }
+}
+
+/// Longer times mean the same in practice, and this one can be multiplied without overflow.
+const A_CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+fn number(value: &Value) -> Option<f64> {
+    match value {
+        Value::Int(integer) => Some(*integer as f64),
+        Value::Float(float) => Some(*float),
+        other => other.as_str()?.trim().parse().ok(),
+    }
+}

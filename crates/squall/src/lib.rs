@@ -1,0 +1,72 @@
+//! Storm's model of stream processing, in Rust.
+//!
+//! A [`Topology`] is a graph of [`Spout`]s, which emit tuples, and [`Bolt`]s, which take tuples
+//! and emit more, joined by [`Grouping`]s. Each tuple that a spout emits with an id is tracked,
+//! through everything anchored to it, until the spout hears `ack`, or `fail` with a reason.
+//!
+//! ```
+//! use squall::{Config, TopologyBuilder};
+//!
+//! let mut builder = TopologyBuilder::new();
+//! let lines = builder.set_feed("lines", ["line"]);
+//! builder
+//!     .set_fn_bolt("shout", |input, _| {
+//!         println!("{}!", input.get::<&str>("line")?.to_uppercase());
+//!         Ok(())
+//!     }, 2)
+//!     .shuffle_grouping("lines");
+//!
+//! lines.send(("there she blows",))?;
+//! lines.close();
+//! let completion = squall::run("shout", Config::new(), builder.create_topology()?)?;
+//! assert_eq!(completion.counts().acked, 1);
+//! # Ok::<(), squall::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | write a source | [`Spout`], or a [`Feed`] that your program sends to |
+//! | write a step | [`BasicBolt`], or [`Bolt`] to hold tuples and ack them later |
+//! | read and emit values | [`Tuple`], [`IntoValues`] |
+//! | keep state by key | [`KeyedMap`] |
+//! | join the parts | [`TopologyBuilder`], [`Config`] |
+//! | run them | [`run`], or [`LocalCluster`] for more control |
+
+mod component;
+mod config;
+mod error;
+mod grouping;
+mod local;
+mod log;
+mod random;
+mod runtime;
+mod state;
+mod suggest;
+mod time;
+mod topology;
+mod tuple;
+
+pub use component::{
+    AckHandler, Anchors, BasicBolt, BasicOutputCollector, Bolt, CollectorHandle, Component,
+    Factory, FailKind, FailReason, Failure, Feed, HeldTuple, Input, Next, OutputCollector,
+    OutputFieldsDeclarer, Receipt, Settle, Spout, SpoutOutputCollector, TopologyContext,
+    Unanchored,
+};
+pub use config::Config;
+pub use error::{Error, ErrorKind, Result};
+pub use grouping::{CustomGrouping, Grouping};
+pub use local::{
+    ClusterSummary, LocalCluster, NimbusStat, NimbusSummary, SupervisorSummary, TopologyHandle,
+    TopologySummary, run,
+};
+pub use runtime::{Completion, Counts, Ending, ReportedError, TopologyStatus};
+pub use state::KeyedMap;
+pub use topology::{
+    BoltDeclarer, BoltSpec, ComponentCommon, ComponentObject, SpoutDeclarer, SpoutSpec,
+    StormTopology, StreamInfo, Topology, TopologyBuilder,
+};
+pub use tuple::{
+    ByName, DEFAULT_STREAM, FieldIndex, Fields, FromValue, GlobalStreamId, IntoValues, MAX_DEPTH,
+    MAX_TUPLE_BYTES, MessageId, SYSTEM_COMPONENT, TICK_STREAM, TaskId, ToValue, Tuple, Value,
+    ValueRef, Values,
+};

@@ -1,0 +1,141 @@
+//! Control of one submitted topology.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::signals::Interrupts;
+use crate::error::Result;
+use crate::runtime::{Completion, Counters, Counts, ReportedError, Run, TopologyStatus};
+
+/// One submitted topology. It can be cloned, and dropping it does nothing to the topology.
+#[derive(Clone)]
+pub struct TopologyHandle {
+    run: Arc<Run>,
+}
+
+impl TopologyHandle {
+    pub(crate) fn new(run: Arc<Run>) -> Self {
+        Self { run }
+    }
+
+    /// The name that it was submitted under.
+    pub fn name(&self) -> &str {
+        self.run.name()
+    }
+
+    /// The id of this submission: the name, a counter and the time.
+    pub fn id(&self) -> &str {
+        self.run.id()
+    }
+
+    /// Where it is in its life.
+    pub fn status(&self) -> TopologyStatus {
+        self.run.status()
+    }
+
+    /// Lets the spouts run. It is an error if the topology has been killed or has ended.
+    pub fn activate(&self) -> Result<()> {
+        self.run.set_active(true)
+    }
+
+    /// Stops asking the spouts for tuples; bolts, ticks and verdicts go on. It is an error if the
+    /// topology has been killed or has ended.
+    pub fn deactivate(&self) -> Result<()> {
+        self.run.set_active(false)
+    }
+
+    /// Stops the spouts, lets the bolts finish, and returns as soon as all has settled.
+    ///
+    /// If that takes longer than `wait`, the run is [cut short](crate::Ending::CutShort): waiting
+    /// tuples are dropped, open trees fail, and each task cleans up after its current call.
+    pub fn kill(&self, wait: Duration) -> Result<Completion> {
+        self.begin_kill(wait);
+        self.wait()
+    }
+
+    /// Waits until the topology ends.
+    ///
+    /// It is an error if a task could not start, kept dying or gave a fatal failure.
+    pub fn wait(&self) -> Result<Completion> {
+        loop {
+            if let Some(outcome) = self.wait_timeout(Duration::from_secs(3600)) {
+                return outcome;
+            }
+        }
+    }
+
+    /// As [`wait`](Self::wait), but gives `None` if the topology still runs after `timeout`.
+    pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<Completion>> {
+        self.run.wait(timeout)
+    }
+
+    /// As [`wait`](Self::wait), but Ctrl-C or `SIGTERM` kills the topology, which gets its message
+    /// timeout to drain. A second signal cuts that short.
+    ///
+    /// Once this returns, those signals end the process, as they do by default. A program with
+    /// handlers of its own should call [`kill`](Self::kill) from them instead.
+    pub fn wait_or_interrupt(&self) -> Result<Completion> {
+        const POLL: Duration = Duration::from_millis(50);
+        let mut interrupts = Interrupts::catch()?;
+        loop {
+            if let Some(outcome) = self.wait_timeout(POLL) {
+                return outcome;
+            }
+            match interrupts.take() {
+                false => {}
+                true if self.was_killed() => self.begin_kill(Duration::ZERO),
+                true => {
+                    crate::log::info(self.name(), "draining; interrupt again to stop at once");
+                    self.begin_kill(self.default_wait());
+                }
+            }
+        }
+    }
+
+    /// The totals so far, over all components.
+    pub fn counts(&self) -> Counts {
+        self.run.counts()
+    }
+
+    /// The totals so far for one component, if there is one with this id.
+    pub fn counts_of(&self, component: &str) -> Option<Counts> {
+        Some(Counters::sum([self.run.counters(self.run.plan().position_of(component)?)]))
+    }
+
+    /// The latest ten errors of each component, oldest first.
+    pub fn errors(&self) -> Vec<ReportedError> {
+        self.run.errors()
+    }
+
+    /// What looked wrong at submission without being an error, such as a misspelt config key.
+    pub fn warnings(&self) -> &[String] {
+        &self.run.plan().warnings
+    }
+
+    pub(super) fn run(&self) -> &Run {
+        &self.run
+    }
+
+    pub(super) fn begin_kill(&self, wait: Duration) {
+        self.run.kill(wait);
+    }
+
+    pub(super) fn default_wait(&self) -> Duration {
+        self.run.plan().settings.message_timeout
+    }
+
+    pub(super) fn was_killed(&self) -> bool {
+        self.run.is_draining()
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.wait_timeout(Duration::ZERO).is_some()
+    }
+}
+
+impl fmt::Debug for TopologyHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TopologyHandle").field(&self.id()).field(&self.status()).finish()
+    }
+}

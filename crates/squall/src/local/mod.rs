@@ -1,0 +1,29 @@
+//! Running topologies in this process.
+
+mod cluster;
+mod handle;
+mod signals;
+mod summary;
+
+pub use cluster::LocalCluster;
+pub use handle::TopologyHandle;
+pub use summary::{ClusterSummary, NimbusStat, NimbusSummary, SupervisorSummary, TopologySummary};
+
+use crate::config::Config;
+use crate::error::Result;
+use crate::runtime::Completion;
+use crate::topology::Topology;
+
+/// Runs a topology until its spouts are done or the program is interrupted, as
+/// [`TopologyHandle::wait_or_interrupt`] describes.
+///
+/// It is an error if the topology is not valid, or if a task cannot start, keeps dying or gives a
+/// fatal failure. A run that was not [exact](Completion::is_exact) is logged as a warning.
+pub fn run(name: &str, config: Config, topology: Topology) -> Result<Completion> {
+    let cluster = LocalCluster::new()?;
+    let completion = cluster.submit(name, config, topology)?.wait_or_interrupt()?;
+    if !completion.is_exact() {
+        crate::log::warn(name, &completion);
+    }
+    Ok(completion)
+}

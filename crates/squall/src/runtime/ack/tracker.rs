@@ -1,0 +1,287 @@
+//! The open trees of one spout task.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use super::AckUpdate;
+use crate::component::FailReason;
+use crate::time::Time;
+use crate::tuple::row::Root;
+
+pub(crate) type Verdict = Result<(), FailReason>;
+
+/// Keeps a tree open until its first edges are known. Any value but zero would do.
+const UNLAUNCHED: u64 = 0x5bd1_e995_9e37_79b9;
+
+/// A state machine: updates and the time go in, and each tree's one verdict comes out.
+///
+/// Roots are consecutive and trees end roughly in order, so they are kept in a ring, where finding
+/// one is a subtraction. The few that stay open far longer move to a map, which keeps the ring
+/// in proportion to what is open.
+pub(crate) struct Tracker<Id> {
+    /// The root of `ring[0]`.
+    first: Root,
+    ring: VecDeque<Option<Tree<Id>>>,
+    stragglers: BTreeMap<Root, Tree<Id>>,
+    open: usize,
+    verdicts: VecDeque<(Id, Verdict)>,
+    /// Verdicts taken whose callbacks have not returned.
+    in_callback: usize,
+    timeout: Option<Duration>,
+    /// The timeout, and a margin for start times that are read from a coarse clock.
+    allowance: Duration,
+}
+
+struct Tree<Id> {
+    value: u64,
+    since: Time,
+    id: Id,
+}
+
+impl<Id> Tracker<Id> {
+    pub(crate) fn new(first: Root, timeout: Option<Duration>) -> Self {
+        Self {
+            first,
+            ring: VecDeque::new(),
+            stragglers: BTreeMap::new(),
+            open: 0,
+            verdicts: VecDeque::new(),
+            in_callback: 0,
+            timeout,
+            allowance: timeout.map_or(Duration::MAX, |timeout| timeout + timeout / 40),
+        }
+    }
+
+    /// The root that the next tree will get.
+    #[inline]
+    pub(crate) fn next_root(&self) -> Root {
+        self.first.plus(self.ring.len() as u64)
+    }
+
+    /// Trees whose verdicts the spout has not finished hearing.
+    #[inline]
+    pub(crate) fn unanswered(&self) -> usize {
+        self.open + self.verdicts.len() + self.in_callback
+    }
+
+    /// Opens a tree before its tuples are sent, since their acks may come before the emit returns.
+    #[inline]
+    pub(crate) fn open(&mut self, id: Id) -> Root {
+        if self.ring.len() > 2 * self.open + 1024 {
+            self.set_stragglers_aside();
+        }
+        let root = self.next_root();
+        self.ring.push_back(Some(Tree { value: UNLAUNCHED, since: Time::NEVER, id }));
+        self.open += 1;
+        root
+    }
+
+    /// Gives a tree the edges of the tuples that the spout sent, and starts its clock.
+    #[inline]
+    pub(crate) fn launch(&mut self, root: Root, edges: u64, now: Time) {
+        if let Some(tree) = self.find(root) {
+            tree.since = now;
+        }
+        self.xor(root, UNLAUNCHED ^ edges);
+    }
+
+    /// Forgets a tree, with no verdict.
+    pub(crate) fn cancel(&mut self, root: Root) {
+        self.remove(root);
+    }
+
+    /// An update for a tree that has had its verdict is ignored.
+    pub(crate) fn update(&mut self, root: Root, update: AckUpdate) {
+        match update {
+            AckUpdate::Xor(edges) => self.xor(root, edges),
+            AckUpdate::Fail(reason) => self.close(root, Err(reason)),
+            AckUpdate::Extend(time) => {
+                if let Some(tree) = self.find(root) {
+                    tree.since = tree.since.max(time);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn xor(&mut self, root: Root, edges: u64) {
+        let Some(tree) = self.find(root) else { return };
+        tree.value ^= edges;
+        if tree.value == 0 {
+            self.close(root, Ok(()));
+        }
+    }
+
+    /// How often to call [`expire`](Self::expire), for timeouts to come between T and 1.1 T.
+    pub(crate) fn expiry_interval(&self) -> Option<Duration> {
+        self.timeout.map(|timeout| timeout / 25)
+    }
+
+    /// Fails the trees that are past their time.
+    pub(crate) fn expire(&mut self, now: Time) {
+        if let Some(timeout) = self.timeout {
+            let allowance = self.allowance;
+            self.fail_where(|since| since + allowance <= now, || FailReason::timed_out(timeout));
+        }
+    }
+
+    /// Counts every tree's timeout from `now`.
+    pub(crate) fn extend_all(&mut self, now: Time) {
+        let trees = self.stragglers.values_mut().chain(self.ring.iter_mut().flatten());
+        trees.for_each(|tree| tree.since = tree.since.max(now));
+    }
+
+    pub(crate) fn fail_all(&mut self, reason: impl Fn() -> FailReason) {
+        self.fail_where(|_| true, reason);
+    }
+
+    /// The next verdict to deliver. Call [`delivered`](Self::delivered) after its callback.
+    #[inline]
+    pub(crate) fn take_verdict(&mut self) -> Option<(Id, Verdict)> {
+        self.verdicts.pop_front().inspect(|_| self.in_callback += 1)
+    }
+
+    #[inline]
+    pub(crate) fn delivered(&mut self) {
+        self.in_callback -= 1;
+    }
+
+    pub(crate) fn has_verdicts(&self) -> bool {
+        !self.verdicts.is_empty()
+    }
+
+    fn fail_where(&mut self, doomed: impl Fn(Time) -> bool, reason: impl Fn() -> FailReason) {
+        let in_ring = (0..)
+            .zip(&self.ring)
+            .filter_map(|(at, tree)| Some((self.first.plus(at), tree.as_ref()?)));
+        let trees = self.stragglers.iter().map(|(root, tree)| (*root, tree)).chain(in_ring);
+        let roots: Vec<Root> =
+            trees.filter(|(_, tree)| doomed(tree.since)).map(|(root, _)| root).collect();
+        let mut shared = None;
+        for root in roots {
+            self.close(root, Err(shared.get_or_insert_with(&reason).clone()));
+        }
+    }
+
+    #[inline]
+    fn find(&mut self, root: Root) -> Option<&mut Tree<Id>> {
+        match self.ring.get_mut(root.steps_after(self.first) as usize) {
+            Some(slot) => slot.as_mut(),
+            None => self.stragglers.get_mut(&root),
+        }
+    }
+
+    #[inline]
+    fn close(&mut self, root: Root, verdict: Verdict) {
+        if let Some(tree) = self.remove(root) {
+            self.verdicts.push_back((tree.id, verdict));
+        }
+    }
+
+    #[inline]
+    fn remove(&mut self, root: Root) -> Option<Tree<Id>> {
+        let tree = match self.ring.get_mut(root.steps_after(self.first) as usize) {
+            Some(slot) => slot.take(),
+            None => self.stragglers.remove(&root),
+        }?;
+        self.open -= 1;
+        while self.ring.pop_front_if(|slot| slot.is_none()).is_some() {
+            self.first = self.first.plus(1);
+        }
+        Some(tree)
+    }
+
+    #[cold]
+    fn set_stragglers_aside(&mut self) {
+        for slot in self.ring.drain(..self.ring.len() / 2) {
+            self.stragglers.extend(slot.map(|tree| (self.first, tree)));
+            self.first = self.first.plus(1);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::component::FailKind;
+    use crate::tuple::TaskId;
+
+    const TIMEOUT: Duration = Duration::from_secs(10);
+
+    fn tracker() -> Tracker<u64> {
+        Tracker::new(Root::first_of(TaskId::new(3)), Some(TIMEOUT))
+    }
+
+    fn launched(tracker: &mut Tracker<u64>, id: u64, edges: u64, now: Time) -> Root {
+        let root = tracker.open(id);
+        tracker.launch(root, edges, now);
+        root
+    }
+
+    fn verdicts(tracker: &mut Tracker<u64>) -> Vec<(u64, Result<(), FailKind>)> {
+        let next = || tracker.take_verdict().inspect(|_| tracker.delivered());
+        std::iter::from_fn(next).map(|(id, verdict)| (id, verdict.map_err(|r| r.kind()))).collect()
+    }
+
+    #[test]
+    fn an_ack_that_overtakes_the_emit_still_counts() {
+        let mut tracker = tracker();
+        let root = tracker.open(1);
+        tracker.xor(root, 0xaa);
+        assert_eq!(verdicts(&mut tracker), []);
+        tracker.launch(root, 0xaa, Time::START);
+        assert_eq!(verdicts(&mut tracker), [(1, Ok(()))]);
+    }
+
+    #[test]
+    fn a_timeout_comes_between_t_and_a_tenth_more_whenever_the_tree_began() {
+        for offset_ms in (0..1000).step_by(37) {
+            let mut tracker = tracker();
+            let began = Time::START + Duration::from_millis(offset_ms);
+            launched(&mut tracker, 1, 0xaa, began);
+            let mut now = Time::START;
+            while !tracker.has_verdicts() {
+                now = now + tracker.expiry_interval().unwrap();
+                tracker.expire(now);
+            }
+            assert!((TIMEOUT..=TIMEOUT * 11 / 10).contains(&(now - began)), "{:?}", now - began);
+            assert_eq!(verdicts(&mut tracker), [(1, Err(FailKind::TimedOut))]);
+        }
+    }
+
+    #[test]
+    fn one_stuck_tree_does_not_make_the_ring_grow() {
+        let mut tracker = tracker();
+        let stuck = launched(&mut tracker, 0, 0xaa, Time::START);
+        for id in 1..100_000 {
+            let root = launched(&mut tracker, id, id, Time::START);
+            tracker.xor(root, id);
+            assert_eq!(verdicts(&mut tracker), [(id, Ok(()))]);
+            assert!(tracker.ring.len() < 2000);
+        }
+        tracker.xor(stuck, 0xaa);
+        assert_eq!(verdicts(&mut tracker), [(0, Ok(()))]);
+        assert_eq!(tracker.unanswered(), 0);
+    }
+
+    #[test]
+    fn updates_for_a_dead_incarnation_touch_nothing() {
+        let mut dead = tracker();
+        let old = launched(&mut dead, 1, 0xaa, Time::START);
+        let mut successor = Tracker::new(dead.next_root().next_incarnation(), Some(TIMEOUT));
+        launched(&mut successor, 2, 0xaa, Time::START);
+        successor.xor(old, 0xaa);
+        successor.update(old, AckUpdate::Fail(FailReason::stopped()));
+        assert_eq!(verdicts(&mut successor), []);
+    }
+
+    #[test]
+    fn roots_keep_their_task_when_the_counter_wraps() {
+        let last = Root::first_of(TaskId::new(3)).plus(u64::MAX);
+        let mut tracker = Tracker::new(last, None);
+        let roots = [1, 2].map(|id| launched(&mut tracker, id, id, Time::START));
+        assert_eq!(roots.map(Root::spout), [TaskId::new(3); 2]);
+        tracker.xor(roots[1], 2);
+        assert_eq!(verdicts(&mut tracker), [(2, Ok(()))]);
+    }
+}

@@ -1,0 +1,215 @@
+//! From `emit` to rows in the right outlets.
+//!
+//! The usual emit has one receiver, at most one tree, and values that fit their cells. That case
+//! is inlined into the user's code and takes a few dozen instructions. Everything else goes
+//! through [`Emitter::emit_anything`].
+
+mod lineage;
+mod misuse;
+mod stream;
+
+use std::sync::Arc;
+
+pub use lineage::Parent;
+use stream::Stream;
+
+use super::TaskCore;
+use super::queue::Outlet;
+use super::scheduler::Executor;
+use crate::component::{Anchors, Failure};
+use crate::error::Result;
+use crate::random::Random;
+use crate::time::Time;
+use crate::tuple::cell::{Cell, Encoded};
+use crate::tuple::row::{self, Draft, Root};
+use crate::tuple::{IntoValues, TaskId};
+
+/// Routes and writes the tuples of one task.
+pub(crate) struct Emitter {
+    streams: Box<[Stream]>,
+    /// One for each of the task's output channels, in the same order.
+    outlets: Box<[Outlet]>,
+    edges: Random,
+    /// Emits since the last flush.
+    emitted: u64,
+    executor: Arc<Executor>,
+    task: Arc<TaskCore>,
+    /// The outlets chosen for the last general emit, each with whether its rows name the stream.
+    chosen: Vec<(usize, bool)>,
+    key_bytes: Vec<u8>,
+    trees: Vec<Cell>,
+}
+
+impl Emitter {
+    /// The position of the default stream.
+    pub(crate) const DEFAULT: usize = 0;
+
+    /// It can fail only in making a custom grouping.
+    pub(crate) fn new(task: &Arc<TaskCore>) -> Result<Self, Failure> {
+        let executor = task.mailbox().executor().clone();
+        let streams = (0..task.component().streams.len()).map(|stream| Stream::new(task, stream));
+        Ok(Self {
+            streams: streams.collect::<Result<_, _>>()?,
+            outlets: task.outputs().map(|channel| Outlet::new(channel.clone())).collect(),
+            edges: Random::new(executor.driver().seed()),
+            emitted: 0,
+            executor,
+            task: task.clone(),
+            chosen: Vec::new(),
+            key_bytes: Vec::new(),
+            trees: Vec::new(),
+        })
+    }
+
+    /// The position of the stream with this id.
+    #[inline]
+    pub(crate) fn stream(&self, id: &str) -> Result<usize> {
+        let position = self.streams.iter().position(|stream| stream.id() == id);
+        position.ok_or_else(|| misuse::undeclared_stream(&self.task, id))
+    }
+
+    #[inline(always)]
+    pub(crate) fn emit(
+        &mut self,
+        stream: usize,
+        anchors: &impl Anchors,
+        values: &impl IntoValues,
+    ) -> Result<()> {
+        values.with_encoded(
+            self,
+            #[inline(always)]
+            |this| this.streams[stream].fields(),
+            #[inline(always)]
+            |this, values| {
+                let root = anchors.root();
+                let plain = root != Root::EXTENDED && values.iter().all(|v| v.cell().is_inline());
+                let chosen = if plain { this.streams[stream].choose_quickly(values) } else { None };
+                let Some(chosen) = chosen else {
+                    return this.emit_anything(stream, None, anchors, values);
+                };
+                let cells = 1 + values.len();
+                let outlet = match this.outlets.get_mut(chosen) {
+                    Some(outlet) if outlet.has_room(cells) => outlet,
+                    _ => make_room(&mut this.outlets[chosen], cells, &this.task, anchors)?,
+                };
+                let edge = this.edges.next();
+                outlet
+                    .append(cells, |row| row::write_plain(row, row::tree_cell(root, edge), values));
+                anchors.adopt(edge);
+                this.emitted += 1;
+                this.executor.published();
+                Ok(())
+            },
+        )
+    }
+
+    pub(crate) fn emit_direct(
+        &mut self,
+        task: TaskId,
+        stream: &str,
+        anchors: &impl Anchors,
+        values: &impl IntoValues,
+    ) -> Result<()> {
+        self.emit_slowly(stream, Some(task), anchors, values)
+    }
+
+    pub(crate) fn emit_with_tasks(
+        &mut self,
+        stream: &str,
+        anchors: &impl Anchors,
+        values: &impl IntoValues,
+    ) -> Result<Vec<TaskId>> {
+        self.emit_slowly(stream, None, anchors, values)?;
+        let receiver =
+            |(outlet, _): &(usize, bool)| self.outlets[*outlet].channel().receiver().task();
+        Ok(self.chosen.iter().map(receiver).collect())
+    }
+
+    fn emit_slowly(
+        &mut self,
+        stream: &str,
+        direct: Option<TaskId>,
+        anchors: &impl Anchors,
+        values: &impl IntoValues,
+    ) -> Result<()> {
+        let stream = self.stream(stream)?;
+        values.with_encoded(
+            self,
+            |this| this.streams[stream].fields(),
+            |this, values| this.emit_anything(stream, direct, anchors, values),
+        )
+    }
+
+    /// Checks everything before it writes anything, so that a refused emit leaves no trace.
+    #[inline(never)]
+    fn emit_anything(
+        &mut self,
+        position: usize,
+        direct: Option<TaskId>,
+        anchors: &dyn Anchors,
+        values: &[Encoded],
+    ) -> Result<()> {
+        let Self { streams, outlets, task, chosen, key_bytes, trees, edges, .. } = self;
+        let stream = &mut streams[position];
+        stream.check(task, direct.is_some(), values)?;
+        chosen.clear();
+        match direct {
+            Some(target) => stream.choose_task(task, target, chosen)?,
+            None => stream.choose(task, values, outlets, key_bytes, chosen)?,
+        }
+        let root = anchors.root();
+        let batch = if root == Root::EXTENDED { lineage::batch_of(anchors) } else { None };
+        for &(outlet, names_stream) in chosen.iter() {
+            lineage::draw_edges(anchors, root, edges, trees);
+            let draft = Draft { stream: names_stream.then_some(position), batch, trees, values };
+            let (outlet, cells) = (&mut outlets[outlet], draft.cells());
+            if !outlet.has_room(cells) {
+                make_room(outlet, cells, task, anchors)?;
+            }
+            outlet.append(cells, |row| draft.write(row));
+        }
+        self.emitted += 1;
+        self.executor.published();
+        Ok(())
+    }
+
+    /// The time of the last emit, to within a few milliseconds.
+    #[inline(always)]
+    pub(crate) fn recent_time(&self) -> Time {
+        self.executor.recent_time()
+    }
+
+    pub(crate) fn emitted_since_flush(&self) -> u64 {
+        self.emitted
+    }
+
+    pub(crate) fn flush(&mut self) {
+        if self.emitted > 0 {
+            self.task.counters().emitted.add(std::mem::take(&mut self.emitted));
+        }
+        self.outlets.iter_mut().for_each(Outlet::flush);
+    }
+}
+
+/// Turns to a new page. This is where a channel's cap is enforced, once for many tuples.
+#[cold]
+fn make_room<'a>(
+    outlet: &'a mut Outlet,
+    cells: usize,
+    task: &TaskCore,
+    anchors: &dyn Anchors,
+) -> Result<&'a mut Outlet> {
+    outlet.flush();
+    if outlet.channel().is_past_cap() {
+        if outlet.channel().closes_cycle() {
+            return Err(misuse::cycle_overflow(task, anchors));
+        }
+        outlet.channel().wait_for_room();
+    }
+    // Without this, a call that emits in an endless loop would outlive its topology.
+    if task.mailbox().is_closed() {
+        return Err(task.stopped());
+    }
+    outlet.turn_page(cells);
+    Ok(outlet)
+}

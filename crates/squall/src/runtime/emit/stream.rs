@@ -1,0 +1,209 @@
+//! One output stream of one task, and the way to each of its subscribers.
+
+use std::sync::Arc;
+
+use super::misuse;
+use crate::component::{Failure, TopologyContext};
+use crate::error::Result;
+use crate::grouping::{CustomGrouping, Grouping, Router};
+use crate::runtime::TaskCore;
+use crate::runtime::queue::Outlet;
+use crate::tuple::cell::{CELL_BYTES, Encoded};
+use crate::tuple::row::Draft;
+use crate::tuple::view::{Delivery, Owned, Source};
+use crate::tuple::{Fields, MAX_TUPLE_BYTES, TaskId};
+
+pub(super) struct Stream {
+    source: Arc<Source>,
+    declared: bool,
+    direct: bool,
+    debug: bool,
+    /// The number of fields if emits can take the quick way; otherwise a number that matches none.
+    quick_width: usize,
+    routes: Vec<Route>,
+}
+
+/// The way to one subscriber.
+struct Route {
+    router: Router,
+    custom: Option<Box<dyn CustomGrouping>>,
+    /// The subscriber, as a position among the plan's components.
+    subscriber: usize,
+    /// The outlets to the subscriber's tasks follow this one in order.
+    first_outlet: usize,
+    names_stream: bool,
+}
+
+impl Route {
+    fn new(
+        task: &Arc<TaskCore>,
+        stream: usize,
+        link: usize,
+        grouping: &Grouping,
+    ) -> Result<Self, Failure> {
+        let (plan, component) = (task.plan(), task.component());
+        let (declared, to) = (&component.streams[stream], component.links[link].to);
+        let subscriber = &plan.components[to];
+        let mut custom = None;
+        if let Some(make) = task.run().custom_grouping(&subscriber.id, &declared.id) {
+            let context = TopologyContext::new(task.clone());
+            custom.insert(make(&context)?).prepare(&context, &declared.id, &subscriber.tasks)?;
+        }
+        let earlier_links = component.links[..link].iter();
+        Ok(Self {
+            router: Router::new(
+                grouping,
+                &declared.fields,
+                task.id(),
+                &subscriber.tasks,
+                &plan.placement,
+            ),
+            custom,
+            subscriber: to,
+            first_outlet: earlier_links.map(|link| plan.components[link.to].tasks.len()).sum(),
+            names_stream: component.links[link].usual_stream != stream,
+        })
+    }
+
+    fn targets<'a>(&self, task: &'a TaskCore) -> &'a [TaskId] {
+        &task.plan().components[self.subscriber].tasks
+    }
+
+    fn outlet_to(&self, task: &TaskCore, target: TaskId) -> Option<(usize, bool)> {
+        let position = self.targets(task).binary_search(&target).ok()?;
+        Some((self.first_outlet + position, self.names_stream))
+    }
+}
+
+impl Stream {
+    pub(super) fn new(task: &Arc<TaskCore>, position: usize) -> Result<Self, Failure> {
+        let (plan, debug) = (&task.component().streams[position], task.settings().debug);
+        let subscribers = plan.subscribers.iter();
+        let routes =
+            subscribers.map(|(link, grouping)| Route::new(task, position, *link, grouping));
+        let routes = routes.collect::<Result<Vec<_>, _>>()?;
+        let quick = matches!(&routes[..], [only] if !only.names_stream) && !plan.direct && !debug;
+        Ok(Self {
+            source: task.sources()[position].clone(),
+            declared: plan.declared,
+            direct: plan.direct,
+            debug,
+            quick_width: if quick { plan.fields.len() } else { usize::MAX },
+            routes,
+        })
+    }
+
+    #[inline]
+    pub(super) fn id(&self) -> &str {
+        self.source.stream.stream_id()
+    }
+
+    #[inline(always)]
+    pub(super) fn fields(&self) -> &Fields {
+        &self.source.fields
+    }
+
+    /// The one outlet for a plain row of inline `values`, if this stream can tell it quickly.
+    #[inline(always)]
+    pub(super) fn choose_quickly(&mut self, values: &[Encoded]) -> Option<usize> {
+        let route = self.routes.first_mut().filter(|_| values.len() == self.quick_width)?;
+        Some(route.first_outlet + route.router.choose_quickly(values)?)
+    }
+
+    #[inline]
+    pub(super) fn check(&self, task: &TaskCore, direct: bool, values: &[Encoded]) -> Result<()> {
+        if !self.declared {
+            return Err(misuse::undeclared_stream(task, self.id()));
+        }
+        if direct != self.direct {
+            return Err(misuse::wrong_directness(task, self.id(), self.direct));
+        }
+        if values.len() != self.fields().len() {
+            return Err(misuse::wrong_value_count(task, self.id(), self.fields(), values));
+        }
+        let mut bytes = 0;
+        for (position, value) in values.iter().enumerate() {
+            if let Some(why) = value.why_unfit() {
+                return Err(misuse::unfit_value(task, self.fields().get(position), &why));
+            }
+            bytes += CELL_BYTES + value.content().len();
+        }
+        if bytes > MAX_TUPLE_BYTES {
+            return Err(misuse::too_large(task, bytes));
+        }
+        if self.debug {
+            let values: Vec<_> = values.iter().map(Encoded::view).collect();
+            task.log_debug(format_args!("emits {values:?} on stream {:?}", self.id()));
+        }
+        Ok(())
+    }
+
+    /// Adds the outlets that the groupings choose, each with whether its rows name the stream.
+    #[inline]
+    pub(super) fn choose(
+        &mut self,
+        task: &TaskCore,
+        values: &[Encoded],
+        outlets: &[Outlet],
+        key_bytes: &mut Vec<u8>,
+        chosen: &mut Vec<(usize, bool)>,
+    ) -> Result<()> {
+        for route in &mut self.routes {
+            if route.custom.is_some() {
+                ask_custom_grouping(route, task, &self.source, values, chosen)?;
+                continue;
+            }
+            let (first, names_stream) = (route.first_outlet, route.names_stream);
+            let backlog = |target: usize| backlog_nanos(&outlets[first + target]);
+            let choose = |target: usize| chosen.push((first + target, names_stream));
+            route.router.choose(values, key_bytes, backlog, choose);
+        }
+        Ok(())
+    }
+
+    /// Adds the outlet to the task that a direct emit names.
+    pub(super) fn choose_task(
+        &self,
+        task: &TaskCore,
+        target: TaskId,
+        chosen: &mut Vec<(usize, bool)>,
+    ) -> Result<()> {
+        let outlet = self.routes.iter().find_map(|route| route.outlet_to(task, target));
+        chosen.push(outlet.ok_or_else(|| {
+            let subscribed = self.routes.iter().flat_map(|route| route.targets(task));
+            misuse::not_a_subscriber(task, self.id(), target, subscribed)
+        })?);
+        Ok(())
+    }
+}
+
+/// A rough guess at how long a tuple would wait behind what its sender has already sent.
+fn backlog_nanos(outlet: &Outlet) -> u64 {
+    const SMALLEST_ROW_BYTES: usize = 2 * CELL_BYTES;
+    let tuples = (outlet.backlog_bytes() / SMALLEST_ROW_BYTES) as u64;
+    tuples.saturating_mul(outlet.channel().receiver().executor().nanos_per_call())
+}
+
+fn ask_custom_grouping(
+    route: &mut Route,
+    task: &TaskCore,
+    source: &Arc<Source>,
+    values: &[Encoded],
+    chosen: &mut Vec<(usize, bool)>,
+) -> Result<()> {
+    let draft = Draft { stream: None, batch: None, trees: &[], values };
+    let tuple =
+        Owned::from_draft(&draft, source.clone(), Delivery { target: task.id(), created_ms: 0 });
+    let (targets, stream, mut tasks) = (route.targets(task), source.stream.stream_id(), Vec::new());
+    if let Some(grouping) = &mut route.custom {
+        let asked = grouping.choose_tasks(&tuple, targets, &mut tasks);
+        asked.map_err(|failure| misuse::custom_grouping_failed(task, stream, &failure))?;
+    }
+    for target in tasks {
+        let outlet = route.outlet_to(task, target);
+        chosen.push(
+            outlet.ok_or_else(|| misuse::not_a_subscriber(task, stream, target, targets.iter()))?,
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! Signals that travel along every channel, in order with its tuples.
+//!
+//! A spout that has nothing more to emit sends [`Marker::Flush`]. A bolt whose inputs are all dry
+//! calls `finish` and passes the marker on, so bolts finish in graph order. New tuples, such as
+//! replays, make a channel flow again, and the same happens anew. Once a spout's trees have all
+//! settled it sends [`Marker::End`], which spreads the same way and is final.
+//!
+//! Markers cannot go round a cycle, since each member would wait for the others. There, the
+//! [`quiescence`] count stands in for them.
+
+mod inflow;
+mod quiescence;
+
+pub(crate) use inflow::Inflow;
+pub(crate) use quiescence::{CycleMessage, Order, Quiescence, Report, channel_weight};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Marker {
+    /// The sender has nothing more for now.
+    Flush,
+    /// The sender will never have more.
+    End,
+}

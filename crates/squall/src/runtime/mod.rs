@@ -1,0 +1,20 @@
+//! What runs a topology, in the order that a tuple meets it.
+//!
+//! A task's [`emit`]ter writes the tuple into a [`queue`]. The [`scheduler`] runs the receiving
+//! [`task`], whose verdict goes back to the spout's [`ack`] tracker. [`markers`] follow the tuples
+//! to say when input has ended, and a [`run`] holds one submitted topology together.
+
+mod ack;
+mod emit;
+mod markers;
+mod queue;
+mod run;
+mod scheduler;
+mod task;
+
+pub(crate) use ack::{AckSender, AckUpdate, NewTree, Trees};
+pub(crate) use emit::{Emitter, Parent};
+pub use run::{Completion, Counts, Ending, ReportedError, TopologyStatus};
+pub(crate) use run::{Counters, Run};
+pub(crate) use scheduler::Pool;
+pub(crate) use task::{TaskCore, TaskFactory, bolt_factory, spout_factory};

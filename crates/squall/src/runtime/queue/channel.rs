@@ -1,0 +1,174 @@
+//! One task's way to another, with the credit that bounds it.
+//!
+//! A sender whose channel is over its credit takes no more input until the receiver has read half
+//! of it. That stops it between calls, which costs nothing. Only a single call that emits past the
+//! cap has to wait inside `emit`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{AckMessage, Batch, Mailbox, Message, SpoutGate};
+use crate::config::Settings;
+use crate::runtime::markers::Marker;
+use crate::tuple::cell::CELL_BYTES;
+
+/// What a channel carries, and so what happens when it is full.
+pub(crate) enum Flow {
+    /// Tuples. A full channel holds its sender back.
+    Forward,
+    /// Tuples that close a cycle, where holding the sender back could deadlock. They go ahead of
+    /// other input, and a full channel holds the spouts back instead.
+    Backward(Arc<SpoutGate>),
+    /// Ack updates, which never wait: they are bounded by the tuples that cause them.
+    Acks,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub(crate) credit_bytes: usize,
+    pub(crate) cap_bytes: usize,
+    pub(crate) page_cells: usize,
+}
+
+impl Limits {
+    pub(crate) const ACKS: Self =
+        Self { credit_bytes: usize::MAX, cap_bytes: usize::MAX, page_cells: 512 };
+
+    /// The limits of each of a task's `fan_out` channels to one component. They shrink as the
+    /// channels multiply, so that memory does not grow with the square of the parallelism.
+    pub(crate) fn new(settings: &Settings, fan_out: usize, closes_cycle: bool) -> Self {
+        let usual = ((512 << 10) / fan_out).clamp(16 << 10, 256 << 10);
+        let credit_bytes = settings.queue_bytes.unwrap_or(usual);
+        let cap_bytes = if closes_cycle {
+            settings.cycle_bytes / fan_out
+        } else {
+            credit_bytes.saturating_mul(4)
+        };
+        Self { credit_bytes, cap_bytes, page_cells: (credit_bytes / 8 / CELL_BYTES).clamp(4, 2048) }
+    }
+}
+
+pub(crate) struct Channel {
+    sender: Arc<Mailbox>,
+    receiver: Arc<Mailbox>,
+    /// This channel's position among the receiver's inputs.
+    input: usize,
+    flow: Flow,
+    limits: Limits,
+    /// Changed only under the lock of `state`.
+    queued_bytes: AtomicUsize,
+    state: Mutex<State>,
+    room: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    full: bool,
+    /// No rows have followed the last flush marker.
+    dry: bool,
+    sent_bytes: u64,
+}
+
+impl Channel {
+    pub(crate) fn new(
+        sender: Arc<Mailbox>,
+        receiver: Arc<Mailbox>,
+        input: usize,
+        flow: Flow,
+        limits: Limits,
+    ) -> Arc<Self> {
+        let (queued_bytes, state, room) = Default::default();
+        Arc::new(Self { sender, receiver, input, flow, limits, queued_bytes, state, room })
+    }
+
+    pub(crate) fn sender(&self) -> &Mailbox {
+        &self.sender
+    }
+
+    pub(crate) fn receiver(&self) -> &Mailbox {
+        &self.receiver
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    pub(crate) fn queued_bytes(&self) -> usize {
+        self.queued_bytes.load(Ordering::Relaxed)
+    }
+
+    /// All bytes ever sent.
+    pub(crate) fn sent_bytes(&self) -> u64 {
+        self.state.lock().sent_bytes
+    }
+
+    pub(crate) fn closes_cycle(&self) -> bool {
+        matches!(self.flow, Flow::Backward(_))
+    }
+
+    pub(crate) fn is_past_cap(&self) -> bool {
+        self.queued_bytes() > self.limits.cap_bytes
+    }
+
+    pub(super) fn send(&self, batch: Batch) {
+        if let Flow::Acks = self.flow {
+            return self.receiver.post_ack(AckMessage::Batch(batch));
+        }
+        let mut state = self.state.lock();
+        state.dry = false;
+        state.sent_bytes += batch.bytes() as u64;
+        let queued = self.queued_bytes() + batch.bytes();
+        self.queued_bytes.store(queued, Ordering::Relaxed);
+        if queued > self.limits.credit_bytes && !std::mem::replace(&mut state.full, true) {
+            match &self.flow {
+                Flow::Backward(spouts) => spouts.hold(),
+                _ => self.sender.output_filled(),
+            }
+        }
+        self.receiver.put(Message::Rows { input: self.input, batch }, self.closes_cycle());
+        drop(state);
+        self.receiver.wake();
+    }
+
+    /// Sends a marker after the rows sent so far. Markers need no credit. A flush is left out if
+    /// no rows have followed the last one.
+    pub(crate) fn send_marker(&self, marker: Marker) {
+        let mut state = self.state.lock();
+        if marker == Marker::Flush && std::mem::replace(&mut state.dry, true) {
+            return;
+        }
+        self.receiver.put(Message::Marker { input: self.input, marker }, false);
+        drop(state);
+        self.receiver.wake();
+    }
+
+    /// Gives back the credit for bytes that the receiver has read.
+    pub(crate) fn repay(&self, bytes: usize) {
+        let mut state = self.state.lock();
+        let queued = self.queued_bytes() - bytes;
+        self.queued_bytes.store(queued, Ordering::Relaxed);
+        if queued <= self.limits.credit_bytes / 2 && std::mem::take(&mut state.full) {
+            drop(state);
+            self.room.notify_all();
+            match &self.flow {
+                Flow::Backward(spouts) => spouts.release(),
+                _ => self.sender.output_drained(),
+            }
+        }
+    }
+
+    /// Blocks until the channel is no longer full, or its receiver is gone.
+    pub(crate) fn wait_for_room(&self) {
+        const RECHECK_RECEIVER: Duration = Duration::from_millis(50);
+        if !self.sender.executor().driver().prepare_to_block() {
+            return;
+        }
+        let mut state = self.state.lock();
+        while state.full && !self.receiver.is_closed() {
+            self.room.wait_for(&mut state, RECHECK_RECEIVER);
+        }
+    }
+}

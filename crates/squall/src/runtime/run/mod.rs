@@ -1,0 +1,238 @@
+//! One submitted topology, from its start to its outcome.
+
+mod deployment;
+mod errors;
+mod outcome;
+mod overseer;
+mod wiring;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+pub(crate) use deployment::Deployment;
+pub use errors::ReportedError;
+pub(crate) use outcome::Counters;
+pub use outcome::{Completion, Counts, Ending, TopologyStatus};
+use parking_lot::{Condvar, Mutex};
+
+use super::scheduler::{Driver, Executor};
+use crate::component::SharedFactory;
+use crate::config::Config;
+use crate::error::{Error, ErrorKind, Result};
+use crate::grouping::CustomGrouping;
+use crate::log;
+use crate::time::Time;
+use crate::topology::plan::Plan;
+use crate::topology::{Code, Topology};
+use crate::tuple::{GlobalStreamId, TaskId};
+
+/// What a topology's tasks and its owner share: the wishes of the one and the news of the other.
+/// The [`overseer`] acts on both.
+pub(crate) struct Run {
+    name: String,
+    id: String,
+    plan: Plan,
+    /// Dropped when the run ends, and with it whatever the factories captured.
+    code: Mutex<Option<Arc<Code>>>,
+    overseer: Arc<Executor>,
+    submitted_at: Time,
+    active: AtomicBool,
+    ever_active: AtomicBool,
+    draining: AtomicBool,
+    /// By component.
+    counters: Vec<Counters>,
+    errors: Vec<Mutex<errors::ErrorLog>>,
+    state: Mutex<State>,
+    ended: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    deployment: Option<Arc<Deployment>>,
+    drain: Option<Drain>,
+    failure: Option<Error>,
+    outcome: Option<Result<Completion>>,
+    ended_at: Option<Time>,
+}
+
+#[derive(Clone, Copy)]
+struct Drain {
+    began: Time,
+    deadline: Time,
+}
+
+impl Run {
+    /// Checks the topology against its name and configuration. Nothing runs until `start`.
+    pub(crate) fn new(
+        driver: Arc<dyn Driver>,
+        name: &str,
+        serial: u64,
+        config: &Config,
+        topology: Topology,
+    ) -> Result<Arc<Self>> {
+        let (spec, code) = topology.into_parts();
+        let plan = Plan::new(name, config, spec)?;
+        Ok(Arc::new(Self {
+            name: name.to_owned(),
+            id: format!("{name}-{serial}-{}", driver.epoch_ms() / 1000),
+            code: Mutex::new(Some(Arc::new(code))),
+            submitted_at: driver.now(),
+            overseer: Executor::new(driver),
+            active: AtomicBool::new(false),
+            ever_active: AtomicBool::new(false),
+            draining: AtomicBool::new(false),
+            counters: plan.components.iter().map(|_| Counters::default()).collect(),
+            errors: plan.components.iter().map(|_| Mutex::default()).collect(),
+            state: Mutex::default(),
+            ended: Condvar::new(),
+            plan,
+        }))
+    }
+
+    pub(crate) fn start(self: &Arc<Self>, active: bool) {
+        self.plan.warnings.iter().for_each(|warning| log::warn(&self.name, warning));
+        self.active.store(active, SeqCst);
+        self.ever_active.store(active, SeqCst);
+        self.overseer.start(vec![Box::new(overseer::Overseer::new(self.clone()))]);
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn driver(&self) -> &Arc<dyn Driver> {
+        self.overseer.driver()
+    }
+
+    pub(crate) fn custom_grouping(
+        &self,
+        subscriber: &str,
+        stream: &GlobalStreamId,
+    ) -> Option<SharedFactory<Box<dyn CustomGrouping>>> {
+        self.code.lock().as_ref()?.groupings.get(&(subscriber.to_owned(), stream.clone())).cloned()
+    }
+
+    pub(crate) fn is_active(&self) -> bool {
+        self.active.load(SeqCst)
+    }
+
+    /// No task starts before the topology is first active.
+    pub(crate) fn was_ever_active(&self) -> bool {
+        self.ever_active.load(SeqCst)
+    }
+
+    pub(crate) fn is_draining(&self) -> bool {
+        self.draining.load(SeqCst)
+    }
+
+    pub(crate) fn set_active(&self, active: bool) -> Result<()> {
+        let state = self.state.lock();
+        if state.drain.is_some() || state.failure.is_some() || state.outcome.is_some() {
+            let message = format!("topology {:?} is {}", self.name, self.status_in(&state));
+            return Err(Error::new(ErrorKind::Stopped, message));
+        }
+        self.active.store(active, SeqCst);
+        self.ever_active.fetch_or(active, SeqCst);
+        state.deployment.iter().for_each(|deployment| deployment.interrupt_all());
+        Ok(())
+    }
+
+    /// Stops the spouts, and ends the run once it has drained or `wait` has passed. A second call
+    /// can only shorten the wait.
+    pub(crate) fn kill(&self, wait: Duration) {
+        let (mut state, now) = (self.state.lock(), self.driver().now());
+        let drain = state.drain.get_or_insert(Drain { began: now, deadline: Time::NEVER });
+        drain.deadline = drain.deadline.min(now + wait);
+        self.draining.store(true, SeqCst);
+        self.active.store(false, SeqCst);
+        state.deployment.iter().for_each(|deployment| deployment.interrupt_all());
+        self.overseer.wake();
+    }
+
+    /// Ends the run at once. The first cause is the one that is kept.
+    pub(crate) fn fail(&self, cause: Error) {
+        let mut state = self.state.lock();
+        state.failure.get_or_insert(cause);
+        let deployment = state.deployment.clone();
+        drop(state);
+        deployment.inspect(|deployment| deployment.halt());
+        self.overseer.wake();
+    }
+
+    /// The outcome, or `None` if the run has not ended within `timeout`.
+    pub(crate) fn wait(&self, timeout: Duration) -> Option<Result<Completion>> {
+        let mut state = self.state.lock();
+        self.ended.wait_while_for(&mut state, |state| state.outcome.is_none(), timeout);
+        state.outcome.clone()
+    }
+
+    pub(crate) fn status(&self) -> TopologyStatus {
+        self.status_in(&self.state.lock())
+    }
+
+    fn status_in(&self, state: &State) -> TopologyStatus {
+        match &state.outcome {
+            _ if state.failure.is_some() => TopologyStatus::Failed,
+            Some(Ok(completion)) if completion.ending() == Ending::Completed => {
+                TopologyStatus::Completed
+            }
+            _ if state.drain.is_some() => TopologyStatus::Killed,
+            _ if self.is_active() => TopologyStatus::Active,
+            _ => TopologyStatus::Inactive,
+        }
+    }
+
+    /// The time from its submission until now, or until its end.
+    pub(crate) fn uptime(&self) -> Duration {
+        self.state.lock().ended_at.unwrap_or_else(|| self.driver().now()) - self.submitted_at
+    }
+
+    pub(crate) fn counters(&self, component: usize) -> &Counters {
+        &self.counters[component]
+    }
+
+    pub(crate) fn counts(&self) -> Counts {
+        Counters::sum(&self.counters)
+    }
+
+    pub(crate) fn record_error(
+        &self,
+        component: usize,
+        task: TaskId,
+        message: String,
+        logged: bool,
+    ) {
+        self.counters[component].errors.add(1);
+        let (driver, id) = (self.driver(), &self.plan.components[component].id);
+        let error = ReportedError::new(id, task, driver.epoch_ms(), message);
+        let note = self.errors[component].lock().record(error.clone(), driver.now());
+        if let Some(note) = note.filter(|_| logged) {
+            log::warn(
+                &self.name,
+                format_args!("{}: {}{note}", self.plan.describe(task), error.message()),
+            );
+        }
+    }
+
+    /// The latest errors of each component, oldest first.
+    pub(crate) fn errors(&self) -> Vec<ReportedError> {
+        let mut all: Vec<_> = self.errors.iter().flat_map(|log| log.lock().latest()).collect();
+        all.sort_by_key(ReportedError::time);
+        all
+    }
+
+    /// Why the run failed, or else its latest error.
+    pub(crate) fn error_info(&self) -> Option<String> {
+        let failure = self.state.lock().failure.as_ref().map(Error::to_string);
+        failure.or_else(|| self.errors().last().map(ReportedError::to_string))
+    }
+}

@@ -1,0 +1,164 @@
+//! How a run stands, and how it ended.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tuple::TaskId;
+
+/// Where a topology is in its life. It displays in upper case, as in Storm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+#[non_exhaustive]
+pub enum TopologyStatus {
+    /// Spouts are asked for tuples.
+    Active,
+    /// Spouts are not asked for tuples. Bolts, ticks and verdicts go on.
+    Inactive,
+    /// It has been killed, and is draining or has stopped.
+    Killed,
+    /// Every spout was done and every tree settled.
+    Completed,
+    /// A task could not start, kept dying, or gave a fatal failure.
+    Failed,
+}
+
+impl fmt::Display for TopologyStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_uppercase())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Counter(AtomicU64);
+
+impl Counter {
+    pub(crate) fn add(&self, amount: u64) {
+        if amount > 0 {
+            self.0.fetch_add(amount, Relaxed);
+        }
+    }
+}
+
+macro_rules! counts {
+    ($($(#[$doc:meta])+ $name:ident,)+) => {
+        /// Exact totals for a component, or for a whole topology. While it runs they trail by a
+        /// moment.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(default)]
+        #[non_exhaustive]
+        pub struct Counts {
+            $($(#[$doc])+ pub $name: u64,)+
+        }
+
+        /// The live form of [`Counts`], added to once a turn.
+        #[derive(Default)]
+        #[repr(align(64))]
+        pub(crate) struct Counters {
+            $(pub(crate) $name: Counter,)+
+        }
+
+        impl Counters {
+            pub(crate) fn sum<'a>(all: impl IntoIterator<Item = &'a Self>) -> Counts {
+                all.into_iter().fold(Counts::default(), |sum, counters| Counts {
+                    $($name: sum.$name + counters.$name.0.load(Relaxed),)+
+                })
+            }
+        }
+    };
+}
+
+counts! {
+    /// Tuples emitted, each counted once however many tasks receive it.
+    emitted,
+    /// Calls to a bolt's `execute`, ticks included.
+    executed,
+    /// Trees that a spout heard `ack` for.
+    acked,
+    /// Trees that a spout heard `fail` for, or that were open when it died.
+    failed,
+    /// Untracked tuples that a bolt failed or died on. Nothing replays these.
+    lost,
+    /// Tasks restarted after a panic, each losing what it had in memory.
+    restarts,
+    /// Errors reported.
+    errors,
+}
+
+/// How a run came to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Ending {
+    /// Every spout was done and every tree settled.
+    Completed,
+    /// It was killed, and everything already emitted was processed in time.
+    Drained,
+    /// It was killed, and the wait ran out first.
+    CutShort,
+}
+
+/// The report on a run that ended without failing.
+///
+/// Acks protect the delivery of tuples, not what a bolt has in memory. So check
+/// [`is_exact`](Self::is_exact) before you trust a total.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Completion {
+    ending: Ending,
+    counts: Counts,
+    elapsed: Duration,
+    abandoned: Vec<TaskId>,
+}
+
+impl Completion {
+    pub(super) fn new(
+        ending: Ending,
+        counts: Counts,
+        elapsed: Duration,
+        abandoned: Vec<TaskId>,
+    ) -> Self {
+        Self { ending, counts, elapsed, abandoned }
+    }
+
+    /// How it ended.
+    pub fn ending(&self) -> Ending {
+        self.ending
+    }
+
+    /// The totals over all components.
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// The time from submission to the end.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+
+    /// The tasks that were still blocked in a call two seconds after the run was cut short. Each
+    /// cleans up if its call ever returns.
+    pub fn abandoned_tasks(&self) -> &[TaskId] {
+        &self.abandoned
+    }
+
+    /// Whether every tuple emitted was processed once: no tree failed, no tuple was lost, no task
+    /// was restarted, and the run was not cut short.
+    pub fn is_exact(&self) -> bool {
+        let Counts { failed, lost, restarts, .. } = self.counts;
+        failed == 0 && lost == 0 && restarts == 0 && self.ending != Ending::CutShort
+    }
+}
+
+impl fmt::Display for Completion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ending = match self.ending {
+            Ending::Completed => "completed",
+            Ending::Drained => "drained",
+            Ending::CutShort => "cut short",
+        };
+        let Counts { acked, failed, lost, restarts, .. } = self.counts;
+        write!(f, "{ending} after {:.2?}: {acked} acked, {failed} failed, ", self.elapsed)?;
+        write!(f, "{lost} untracked lost, {restarts} restarts")
+    }
+}

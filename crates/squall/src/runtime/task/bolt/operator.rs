@@ -1,0 +1,127 @@
+//! The loop that calls a bolt for each row. It is compiled for each type of bolt, so that the
+//! bolt's code inlines into it.
+
+use std::sync::Arc;
+
+use super::intake::Rows;
+use crate::component::{Bolt, Duty, Failure, Input, OutputCollector, TopologyContext};
+use crate::runtime::TaskCore;
+use crate::tuple::cell::Cell;
+use crate::tuple::row::{Root, Row};
+use crate::tuple::view::{Borrowed, Source};
+
+/// A bolt of any type, called once for many rows.
+pub(super) trait Operator: Send {
+    fn prepare(&mut self, context: &TopologyContext) -> Result<(), Failure>;
+
+    /// After an error or a panic, `cursor` is at the row that caused it.
+    fn execute_rows(
+        &mut self,
+        cursor: &mut Cursor,
+        out: &mut OutputCollector,
+    ) -> Result<(), Failure>;
+
+    fn finish(&mut self, out: &mut OutputCollector) -> Result<(), Failure>;
+
+    fn cleanup(&mut self) -> Result<(), Failure>;
+}
+
+impl<B: Bolt> Operator for B {
+    fn prepare(&mut self, context: &TopologyContext) -> Result<(), Failure> {
+        Bolt::prepare(self, context)
+    }
+
+    fn execute_rows(
+        &mut self,
+        cursor: &mut Cursor,
+        out: &mut OutputCollector,
+    ) -> Result<(), Failure> {
+        let (duty, executor) = (cursor.duty, &**cursor.core.mailbox().executor());
+        while let Some((row, source, rest)) = cursor.rows.first() {
+            let tuple = Borrowed::new(row, source, cursor.rows.delivery);
+            duty.settled.set(false);
+            duty.next_root.set(rest.first().map_or(Root::NONE, |cell| Root(cell.low)));
+            self.execute(Input::new(&tuple, duty), out)?;
+            if !duty.settled.get() {
+                cursor.dropped();
+            }
+            cursor.step(rest);
+            if cursor.calls_left == 0 || executor.is_interrupted() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut OutputCollector) -> Result<(), Failure> {
+        Bolt::finish(self, out)
+    }
+
+    fn cleanup(&mut self) -> Result<(), Failure> {
+        Bolt::cleanup(self)
+    }
+}
+
+/// A position in the rows in hand.
+pub(super) struct Cursor<'a> {
+    rows: Rows<'a>,
+    core: &'a TaskCore,
+    duty: &'a Duty,
+    calls_left: usize,
+}
+
+impl<'a> Cursor<'a> {
+    /// `budget` must be at least 1.
+    pub(super) fn new(rows: Rows<'a>, core: &'a TaskCore, duty: &'a Duty, budget: usize) -> Self {
+        Self { rows, core, duty, calls_left: budget }
+    }
+
+    pub(super) fn calls_left(&self) -> usize {
+        self.calls_left
+    }
+
+    /// How many cells are still unread.
+    pub(super) fn unread(&self) -> usize {
+        self.rows.cells.len()
+    }
+
+    #[inline(always)]
+    fn step(&mut self, rest: &'a [Cell]) {
+        self.rows.cells = rest;
+        self.calls_left -= 1;
+    }
+
+    #[inline]
+    fn dropped(&self) {
+        self.duty.discharge();
+        if let Some((row, source, _)) =
+            self.rows.first().filter(|(row, ..)| row.root() != Root::NONE)
+        {
+            self.core.fail_as_dropped(&self.tuple(row, source));
+        }
+    }
+
+    fn tuple(&self, row: Row<'a>, source: &'a Arc<Source>) -> Borrowed<'a> {
+        Borrowed::new(row, source, self.rows.delivery)
+    }
+
+    /// Deals with the failure of the current row. A panic is passed on, to end the instance.
+    pub(super) fn recover(&mut self, failure: Failure) -> Result<(), Failure> {
+        let Some((row, source, rest)) = self.rows.first() else { return Err(failure) };
+        if failure.is_transient() {
+            self.core.report(&failure);
+            self.core.ask_for_pause();
+            // An unsettled row stays first, with the edges of any children, for the next try.
+            self.step(if self.duty.settled.get() { rest } else { self.rows.cells });
+            return Ok(());
+        }
+        if !self.duty.settled.get() {
+            self.duty.discharge();
+            self.core.fail(&self.tuple(row, source), &failure);
+        } else if !failure.is_panic() {
+            self.core.report(&failure);
+        }
+        self.step(rest);
+        if failure.is_panic() { Err(failure) } else { Ok(()) }
+    }
+}

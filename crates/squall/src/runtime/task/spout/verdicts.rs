@@ -1,0 +1,91 @@
+//! From the ack updates in a spout's mailbox to its `ack` and `fail` callbacks.
+
+use crate::component::Failure;
+use crate::runtime::TaskCore;
+use crate::runtime::ack::{Trees, Verdict};
+use crate::runtime::queue::AckMessage;
+use crate::runtime::scheduler::Turn;
+use crate::time::Time;
+use crate::tuple::row::Root;
+
+/// How many verdicts were delivered.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Heard {
+    pub(super) acks: u64,
+    pub(super) fails: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Verdicts {
+    messages: Vec<AckMessage>,
+    /// When to look for timeouts; unset while no tree is open.
+    expire_at: Option<Time>,
+}
+
+impl Verdicts {
+    /// Applies the updates that wait in the mailbox.
+    pub(super) fn collect<Id>(&mut self, core: &TaskCore, trees: &mut Trees<Id>) {
+        core.mailbox().take_acks(&mut self.messages);
+        for message in self.messages.drain(..) {
+            trees.with(|tracker| match message {
+                AckMessage::One(root, update) => tracker.update(root, update),
+                AckMessage::Batch(batch) => {
+                    batch.cells().iter().for_each(|cell| tracker.xor(Root(cell.low), cell.high));
+                }
+            });
+        }
+    }
+
+    /// Applies updates and timeouts, and calls `callback` with the verdicts that follow, until
+    /// there are none or the turn is interrupted.
+    pub(super) fn deliver<Id>(
+        &mut self,
+        core: &TaskCore,
+        trees: &mut Trees<Id>,
+        turn: &mut Turn,
+        mut callback: impl FnMut(Id, Verdict) -> Result<(), Failure>,
+    ) -> Heard {
+        self.collect(core, trees);
+        if self.expire_at.take_if(|at| *at <= turn.now).is_some() {
+            if is_any_bolt_paused(core) {
+                trees.with(|tracker| tracker.extend_all(turn.now));
+            } else {
+                trees.with(|tracker| tracker.expire(turn.now));
+            }
+        }
+        let (executor, debug) = (&**core.mailbox().executor(), core.settings().debug);
+        let mut heard = Heard::default();
+        while let Some((id, verdict)) = trees.with(|tracker| tracker.take_verdict()) {
+            if debug {
+                core.log_debug(format_args!("hears {verdict:?}"));
+            }
+            *if verdict.is_ok() { &mut heard.acks } else { &mut heard.fails } += 1;
+            callback(id, verdict).unwrap_or_else(|failure| core.report(&failure));
+            trees.with(|tracker| tracker.delivered());
+            if executor.is_interrupted() {
+                break;
+            }
+        }
+        turn.calls += (heard.acks + heard.fails) as usize;
+        core.counters().acked.add(heard.acks);
+        core.counters().failed.add(heard.fails);
+        heard
+    }
+
+    /// When to call [`deliver`](Self::deliver) again, if no update comes first.
+    pub(super) fn due_at<Id>(&mut self, trees: &mut Trees<Id>, now: Time) -> Time {
+        trees.with(|tracker| match tracker.expiry_interval() {
+            _ if tracker.has_verdicts() => Time::START,
+            Some(interval) if tracker.unanswered() > 0 => {
+                *self.expire_at.get_or_insert(now + interval)
+            }
+            _ => Time::NEVER,
+        })
+    }
+}
+
+/// While a bolt waits out an outage, replaying the tuples on their way to it would not help.
+fn is_any_bolt_paused(core: &TaskCore) -> bool {
+    let bolts = core.component().downstream.iter().map(|at| &core.plan().components[*at]);
+    bolts.flat_map(|bolt| &bolt.tasks).any(|task| core.mailbox_of(*task).is_paused())
+}

@@ -1,0 +1,141 @@
+//! Putting a topology together.
+
+use std::any::type_name;
+use std::collections::BTreeMap;
+
+use super::declarers::Draft;
+use super::{BoltDeclarer, BoltSpec, Code, ComponentCommon, ComponentObject, SpoutDeclarer};
+use super::{SpoutSpec, StormTopology, Topology, validate};
+use crate::component::{AutoAck, BasicBolt, BasicOutputCollector, Bolt, Component, Factory};
+use crate::component::{Failure, Feed, FnBolt, OutputFieldsDeclarer, Spout, share};
+use crate::error::{Error, Result};
+use crate::runtime::{TaskFactory, bolt_factory, spout_factory};
+use crate::tuple::{Fields, Tuple};
+
+/// Builds a [`Topology`].
+///
+/// Each component takes an id, a [`Factory`] and its parallelism, which is its number of
+/// executors. Nothing is checked until [`create_topology`](Self::create_topology), so components
+/// can be added in any order.
+#[derive(Default)]
+pub struct TopologyBuilder {
+    drafts: Vec<(Kind, Draft)>,
+    problems: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Spout,
+    Bolt,
+}
+
+impl TopologyBuilder {
+    /// An empty topology.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a [`Spout`].
+    pub fn set_spout<S: Spout, Form>(
+        &mut self,
+        id: impl Into<String>,
+        factory: impl Factory<S, Form>,
+        parallelism: usize,
+    ) -> SpoutDeclarer<'_> {
+        let tasks = spout_factory(share(factory, |spout| spout));
+        SpoutDeclarer(self.add::<S>(Kind::Spout, id.into(), tasks, parallelism))
+    }
+
+    /// Adds a spout that emits, on its default stream, what is sent to the returned [`Feed`].
+    pub fn set_feed(&mut self, id: impl Into<String>, fields: impl Into<Fields>) -> Feed {
+        let (id, fields) = (id.into(), fields.into());
+        let (feed, factory) = Feed::new(&id, fields.clone());
+        self.set_spout(id, factory, 1).output_fields(fields);
+        feed
+    }
+
+    /// Adds a [`Bolt`].
+    pub fn set_bolt<B: Bolt, Form>(
+        &mut self,
+        id: impl Into<String>,
+        factory: impl Factory<B, Form>,
+        parallelism: usize,
+    ) -> BoltDeclarer<'_> {
+        let tasks = bolt_factory(factory, |bolt| bolt);
+        BoltDeclarer(self.add::<B>(Kind::Bolt, id.into(), tasks, parallelism))
+    }
+
+    /// Adds a [`BasicBolt`].
+    pub fn set_basic_bolt<B: BasicBolt, Form>(
+        &mut self,
+        id: impl Into<String>,
+        factory: impl Factory<B, Form>,
+        parallelism: usize,
+    ) -> BoltDeclarer<'_> {
+        let tasks = bolt_factory(factory, AutoAck);
+        BoltDeclarer(self.add::<B>(Kind::Bolt, id.into(), tasks, parallelism))
+    }
+
+    /// Adds a closure as the `execute` of a [`BasicBolt`]. Each task gets its own clone of the
+    /// closure. State what it emits with [`BoltDeclarer::output_fields`].
+    pub fn set_fn_bolt<F>(
+        &mut self,
+        id: impl Into<String>,
+        execute: F,
+        parallelism: usize,
+    ) -> BoltDeclarer<'_>
+    where
+        F: FnMut(&Tuple, &mut BasicOutputCollector) -> Result<(), Failure>,
+        F: Clone + Send + 'static,
+    {
+        // The lock spares the closure from having to be `Sync`.
+        let execute = parking_lot::Mutex::new(execute);
+        self.set_basic_bolt(id, move || FnBolt(execute.lock().clone()), parallelism)
+    }
+
+    /// Checks the graph. The error lists every problem that it has.
+    pub fn create_topology(self) -> Result<Topology> {
+        let (mut spec, mut code) = (StormTopology::default(), Code::default());
+        let mut problems = self.problems;
+        for (kind, Draft { id, object, common, tasks, groupings }) in self.drafts {
+            if code.tasks.contains_key(&id) {
+                problems.push(format!("two components have the id {id:?}; rename one"));
+                continue;
+            }
+            code.tasks.insert(id.clone(), tasks);
+            let keyed = groupings.into_iter().map(|(stream, make)| ((id.clone(), stream), make));
+            code.groupings.extend(keyed);
+            match kind {
+                Kind::Spout => {
+                    drop(spec.spouts.insert(id, SpoutSpec { spout_object: object, common }))
+                }
+                Kind::Bolt => drop(spec.bolts.insert(id, BoltSpec { bolt_object: object, common })),
+            }
+        }
+        validate::topology(&spec, &mut problems);
+        Error::unless_valid(problems)?;
+        Ok(Topology { spec, code })
+    }
+
+    fn add<C: Component>(
+        &mut self,
+        kind: Kind,
+        id: String,
+        tasks: TaskFactory,
+        parallelism_hint: usize,
+    ) -> &mut Draft {
+        let mut declarer = OutputFieldsDeclarer::default();
+        C::declare_output_fields(&mut declarer);
+        let mut streams = BTreeMap::new();
+        for (stream, info) in declarer.streams {
+            if streams.insert(stream.clone(), info).is_some() {
+                self.problems.push(format!("{id:?} declares stream {stream:?} twice"));
+            }
+        }
+        let config = C::configuration();
+        let common = ComponentCommon { inputs: Vec::new(), streams, parallelism_hint, config };
+        let object = ComponentObject::Rust(type_name::<C>().to_owned());
+        let draft = Draft { id, object, common, tasks, groupings: BTreeMap::new() };
+        &mut self.drafts.push_mut((kind, draft)).1
+    }
+}

@@ -1,0 +1,148 @@
+//! What can be said about a component after it is added: streams, configuration and inputs.
+
+use std::any::type_name;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{ComponentCommon, ComponentObject, StreamInfo};
+use crate::component::{Factory, SharedFactory, share};
+use crate::config::Config;
+use crate::grouping::{CustomGrouping, Grouping};
+use crate::runtime::TaskFactory;
+use crate::tuple::{DEFAULT_STREAM, Fields, GlobalStreamId};
+
+/// A component as the builder has it so far.
+pub(super) struct Draft {
+    pub(super) id: String,
+    pub(super) object: ComponentObject,
+    pub(super) common: ComponentCommon,
+    pub(super) tasks: TaskFactory,
+    pub(super) groupings: BTreeMap<GlobalStreamId, SharedFactory<Box<dyn CustomGrouping>>>,
+}
+
+/// Says more about a spout that was just added to a [`TopologyBuilder`](super::TopologyBuilder).
+pub struct SpoutDeclarer<'a>(pub(super) &'a mut Draft);
+
+/// Says more about a bolt that was just added to a [`TopologyBuilder`](super::TopologyBuilder),
+/// above all which streams it takes and how they are divided among its tasks.
+///
+/// A source is a component's id, for its default stream, or `(component, stream)`. Subscribing to
+/// a stream again replaces its grouping.
+pub struct BoltDeclarer<'a>(pub(super) &'a mut Draft);
+
+macro_rules! common_methods {
+    ($($declarer:ident),+) => {$(
+        impl $declarer<'_> {
+            /// Declares the default stream, in place of any declaration by the component.
+            pub fn output_fields(self, fields: impl Into<Fields>) -> Self {
+                self.output_stream(DEFAULT_STREAM, fields)
+            }
+
+            /// Declares a named stream, in place of any declaration by the component.
+            pub fn output_stream(self, stream: impl Into<String>, fields: impl Into<Fields>) -> Self {
+                self.0.common.streams.insert(stream.into(), StreamInfo::new(fields.into(), false));
+                self
+            }
+
+            /// Declares a stream on which each emit names the receiving task.
+            pub fn direct_stream(self, stream: impl Into<String>, fields: impl Into<Fields>) -> Self {
+                self.0.common.streams.insert(stream.into(), StreamInfo::new(fields.into(), true));
+                self
+            }
+
+            /// Sets keys for this component, over its own and the topology's.
+            pub fn config(self, config: Config) -> Self {
+                self.0.common.config = self.0.common.config.overridden_by(&config);
+                self
+            }
+
+            /// Sets the number of tasks, which the component's executors share.
+            pub fn tasks(self, tasks: usize) -> Self {
+                self.config(Config::new().with_tasks(tasks))
+            }
+        }
+    )+};
+}
+
+common_methods!(SpoutDeclarer, BoltDeclarer);
+
+impl BoltDeclarer<'_> {
+    /// Sends each task a tick tuple at this interval.
+    pub fn tick_every(self, interval: Duration) -> Self {
+        self.config(Config::new().with_tick_interval(interval))
+    }
+
+    /// Subscribes with any grouping but a custom one.
+    pub fn grouping(self, source: impl Into<GlobalStreamId>, grouping: Grouping) -> Self {
+        let source = source.into();
+        self.0.groupings.remove(&source);
+        self.0.common.inputs.retain(|(stream, _)| *stream != source);
+        self.0.common.inputs.push((source, grouping));
+        self
+    }
+
+    /// See [`Grouping::Shuffle`].
+    pub fn shuffle_grouping(self, source: impl Into<GlobalStreamId>) -> Self {
+        self.grouping(source, Grouping::Shuffle)
+    }
+
+    /// See [`Grouping::Fields`].
+    pub fn fields_grouping(
+        self,
+        source: impl Into<GlobalStreamId>,
+        fields: impl Into<Fields>,
+    ) -> Self {
+        self.grouping(source, Grouping::Fields(fields.into()))
+    }
+
+    /// See [`Grouping::PartialKey`].
+    pub fn partial_key_grouping(
+        self,
+        source: impl Into<GlobalStreamId>,
+        fields: impl Into<Fields>,
+    ) -> Self {
+        self.grouping(source, Grouping::PartialKey(fields.into()))
+    }
+
+    /// See [`Grouping::Global`].
+    pub fn global_grouping(self, source: impl Into<GlobalStreamId>) -> Self {
+        self.grouping(source, Grouping::Global)
+    }
+
+    /// See [`Grouping::All`].
+    pub fn all_grouping(self, source: impl Into<GlobalStreamId>) -> Self {
+        self.grouping(source, Grouping::All)
+    }
+
+    /// See [`Grouping::None`].
+    pub fn none_grouping(self, source: impl Into<GlobalStreamId>) -> Self {
+        self.grouping(source, Grouping::None)
+    }
+
+    /// See [`Grouping::Direct`].
+    pub fn direct_grouping(self, source: impl Into<GlobalStreamId>) -> Self {
+        self.grouping(source, Grouping::Direct)
+    }
+
+    /// See [`Grouping::LocalOrShuffle`].
+    pub fn local_or_shuffle_grouping(self, source: impl Into<GlobalStreamId>) -> Self {
+        self.grouping(source, Grouping::LocalOrShuffle)
+    }
+
+    /// See [`Grouping::LocalFirst`].
+    pub fn local_first_grouping(self, source: impl Into<GlobalStreamId>) -> Self {
+        self.grouping(source, Grouping::LocalFirst)
+    }
+
+    /// Lets a [`CustomGrouping`] choose. The factory runs in each sending task.
+    pub fn custom_grouping<G: CustomGrouping, Form>(
+        self,
+        source: impl Into<GlobalStreamId>,
+        factory: impl Factory<G, Form>,
+    ) -> Self {
+        let source = source.into();
+        let this = self.grouping(source.clone(), Grouping::Custom(type_name::<G>().to_owned()));
+        this.0.groupings.insert(source, share(factory, |made| Box::new(made) as Box<_>));
+        this
+    }
+}

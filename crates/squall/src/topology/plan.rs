@@ -1,0 +1,273 @@
+//! A topology and its configuration, worked out into tasks, executors and links.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::graph::{self, Shape};
+use super::{ComponentCommon, StormTopology, validate};
+use crate::config::{Config, Settings};
+use crate::error::{Error, Result};
+use crate::grouping::{Grouping, Placement};
+use crate::tuple::{DEFAULT_STREAM, Fields, GlobalStreamId, TaskId};
+
+/// A root id has 16 bits for its task.
+const MAX_TASKS: usize = u16::MAX as usize;
+
+/// Each pair of linked tasks has a channel, which costs a few hundred bytes even when idle.
+const MAX_CHANNELS: usize = 4_000_000;
+
+/// Everything about a topology that is fixed while it runs.
+pub(crate) struct Plan {
+    spec: StormTopology,
+    /// Sorted by id, and so by task id too. Components refer to each other by position here.
+    pub(crate) components: Vec<ComponentPlan>,
+    /// The components of each cycle, in graph order.
+    pub(crate) cycles: Vec<Vec<usize>>,
+    pub(crate) settings: Settings,
+    pub(crate) placement: Placement,
+    pub(crate) warnings: Vec<String>,
+}
+
+pub(crate) struct ComponentPlan {
+    pub(crate) id: String,
+    pub(crate) is_spout: bool,
+    pub(crate) config: Config,
+    pub(crate) settings: Settings,
+    pub(crate) tasks: Vec<TaskId>,
+    /// The positions in `tasks` that each executor runs.
+    pub(crate) executors: Vec<Range<usize>>,
+    /// The default stream comes first, declared or not.
+    pub(crate) streams: Vec<StreamPlan>,
+    pub(crate) links: Vec<Link>,
+    pub(crate) cycle: Option<usize>,
+    /// For a spout, the bolts that its tuples can reach.
+    pub(crate) downstream: Vec<usize>,
+}
+
+pub(crate) struct StreamPlan {
+    pub(crate) id: GlobalStreamId,
+    pub(crate) fields: Fields,
+    pub(crate) declared: bool,
+    pub(crate) direct: bool,
+    /// Each subscriber, as a position in the component's `links`.
+    pub(crate) subscribers: Vec<(usize, Grouping)>,
+}
+
+/// A channel from each task of one component to each task of another. All streams between the
+/// two share it, which keeps their tuples in order.
+pub(crate) struct Link {
+    pub(crate) to: usize,
+    /// The stream of rows that do not name one.
+    pub(crate) usual_stream: usize,
+    pub(crate) within_cycle: bool,
+    pub(crate) closes_cycle: bool,
+}
+
+impl Plan {
+    pub(crate) fn new(name: &str, config: &Config, spec: StormTopology) -> Result<Self> {
+        let mut problems = Vec::new();
+        validate::name(name, &mut problems);
+        let settings = Settings::parse(config, &mut problems);
+        let mut warnings: Vec<String> = Settings::near_misses(config).collect();
+        let (mut components, mut tasks_so_far) = (Vec::new(), 0);
+        for (id, common) in spec.components() {
+            let in_component = Settings::near_misses(common.config());
+            warnings.extend(in_component.map(|warning| format!("in {id:?}, {warning}")));
+            let is_spout = spec.spouts().contains_key(id);
+            let Some(component) = ComponentPlan::new(id, is_spout, common, config, tasks_so_far)
+            else {
+                problems.push(format!("{id:?} takes the topology past {MAX_TASKS} tasks"));
+                break;
+            };
+            tasks_so_far += component.tasks.len();
+            components.push(component);
+        }
+        Error::unless_valid(problems)?;
+
+        let placement = Placement::in_one_worker(tasks_so_far);
+        let mut plan = Self { spec, components, cycles: Vec::new(), settings, placement, warnings };
+        plan.link_subscribers();
+        plan.find_cycles();
+        plan.link_for_markers();
+        plan.check_size()?;
+        Ok(plan)
+    }
+
+    pub(crate) fn spec(&self) -> &StormTopology {
+        &self.spec
+    }
+
+    pub(crate) fn task_count(&self) -> usize {
+        self.components.iter().map(|component| component.tasks.len()).sum()
+    }
+
+    pub(crate) fn component_named(&self, id: &str) -> Option<&ComponentPlan> {
+        self.position_of(id).map(|position| &self.components[position])
+    }
+
+    pub(crate) fn component_of(&self, task: TaskId) -> Option<&ComponentPlan> {
+        let after = self.components.partition_point(|component| component.tasks[0] <= task);
+        self.components[..after].last().filter(|component| component.tasks.last() >= Some(&task))
+    }
+
+    /// A task by name, for a message.
+    pub(crate) fn describe(&self, task: TaskId) -> String {
+        match self.component_of(task) {
+            Some(spout) if spout.is_spout => format!("spout {:?} (task {task})", spout.id),
+            Some(bolt) => format!("bolt {:?} (task {task})", bolt.id),
+            None => format!("task {task}"),
+        }
+    }
+
+    /// The ids of a cycle's components, for a message.
+    pub(crate) fn cycle_names(&self, cycle: usize) -> Vec<&str> {
+        self.cycles[cycle].iter().map(|member| self.components[*member].id.as_str()).collect()
+    }
+
+    pub(crate) fn position_of(&self, id: &str) -> Option<usize> {
+        self.components.binary_search_by(|component| component.id.as_str().cmp(id)).ok()
+    }
+
+    fn spouts(&self) -> Vec<usize> {
+        (0..self.components.len()).filter(|at| self.components[*at].is_spout).collect()
+    }
+
+    fn link_subscribers(&mut self) {
+        let mut subscriptions = Vec::new();
+        for (to, (_, common)) in self.spec.components().enumerate() {
+            subscriptions.extend(common.inputs().filter_map(|(stream, grouping)| {
+                Some((self.position_of(stream.component_id())?, stream, to, grouping))
+            }));
+        }
+        for (from, stream, to, grouping) in subscriptions {
+            let source = &mut self.components[from];
+            if let Some(at) = source.streams.iter().position(|declared| declared.id == *stream) {
+                let link = source.link_to(to, at);
+                source.streams[at].subscribers.push((link, grouping.clone()));
+            }
+        }
+    }
+
+    fn find_cycles(&mut self) {
+        let targets = |component: &ComponentPlan| component.links.iter().map(|l| l.to).collect();
+        let successors: Vec<Vec<usize>> = self.components.iter().map(targets).collect();
+        let shape = Shape::of(&successors, &self.spouts());
+        for (cycle, members) in shape.cycles.iter().enumerate() {
+            for &member in members {
+                self.components[member].cycle = Some(cycle);
+                for link in &mut self.components[member].links {
+                    link.within_cycle = members.contains(&link.to);
+                    link.closes_cycle = shape.rank[link.to] <= shape.rank[member];
+                }
+            }
+        }
+        self.cycles = shape.cycles;
+        for spout in self.spouts() {
+            let mut reached = graph::reachable(&successors, spout);
+            reached.retain(|component| *component != spout);
+            self.components[spout].downstream = reached;
+        }
+    }
+
+    /// Adds links that carry only markers, so that every bolt learns when input has ended. A bolt
+    /// in a cycle hears from all that feeds the cycle, and one that nothing feeds hears from every
+    /// spout.
+    fn link_for_markers(&mut self) {
+        let cycle_of = |at: usize| self.components[at].cycle.map(|cycle| &self.cycles[cycle]);
+        let group_of = |at: usize| cycle_of(at).map_or(at, |members| members[0]);
+        let mut feeders: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
+        for (from, component) in self.components.iter().enumerate() {
+            for link in component.links.iter().filter(|link| !link.within_cycle) {
+                feeders.entry(group_of(link.to)).or_default().insert(from);
+            }
+        }
+        let spouts = BTreeSet::from_iter(self.spouts());
+        let bolts = (0..self.components.len()).filter(|at| !spouts.contains(at));
+        let wanted: Vec<(usize, usize)> = bolts
+            .flat_map(|to| {
+                feeders.get(&group_of(to)).unwrap_or(&spouts).iter().map(move |f| (*f, to))
+            })
+            .collect();
+        for (from, to) in wanted {
+            self.components[from].link_to(to, 0);
+        }
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let targets = |from: &ComponentPlan| -> usize {
+            from.links.iter().map(|link| self.components[link.to].tasks.len()).sum()
+        };
+        let channels: usize = self.components.iter().map(|c| c.tasks.len() * targets(c)).sum();
+        let problem = (channels > MAX_CHANNELS).then(|| {
+            format!("{channels} pairs of tasks are linked, more than {MAX_CHANNELS}; lower the parallelism")
+        });
+        Error::unless_valid(problem.into_iter().collect())
+    }
+}
+
+impl ComponentPlan {
+    /// `None` if the component's tasks would be too many.
+    fn new(
+        id: &str,
+        is_spout: bool,
+        common: &ComponentCommon,
+        topology_config: &Config,
+        tasks_before: usize,
+    ) -> Option<Self> {
+        let config = topology_config.overridden_by(common.config());
+        // Both halves have been checked apart, where a problem can be told once.
+        let settings = Settings::parse(&config, &mut Vec::new());
+        let wanted = settings.tasks.unwrap_or(common.parallelism_hint());
+        let count = wanted.min(settings.max_task_parallelism.unwrap_or(usize::MAX));
+        let last = tasks_before.checked_add(count).filter(|last| *last <= MAX_TASKS)?;
+
+        let named = common.streams().keys().filter(|stream| *stream != DEFAULT_STREAM);
+        let streams = [DEFAULT_STREAM].into_iter().chain(named.map(String::as_str)).map(|stream| {
+            let info = common.streams().get(stream);
+            StreamPlan {
+                id: GlobalStreamId::new(id, stream),
+                fields: info.map(|info| info.output_fields().clone()).unwrap_or_default(),
+                declared: info.is_some(),
+                direct: info.is_some_and(|info| info.is_direct()),
+                subscribers: Vec::new(),
+            }
+        });
+        Some(Self {
+            id: id.to_owned(),
+            is_spout,
+            tasks: (tasks_before + 1..=last).map(|id| TaskId::new(id as i32)).collect(),
+            executors: divide(count, common.parallelism_hint().min(count)),
+            streams: streams.collect(),
+            links: Vec::new(),
+            cycle: None,
+            downstream: Vec::new(),
+            config,
+            settings,
+        })
+    }
+
+    /// The position of the link to `to`, which is added if it is new.
+    fn link_to(&mut self, to: usize, usual_stream: usize) -> usize {
+        self.links.iter().position(|link| link.to == to).unwrap_or_else(|| {
+            self.links.push(Link { to, usual_stream, within_cycle: false, closes_cycle: false });
+            self.links.len() - 1
+        })
+    }
+}
+
+/// `0..total` in `parts` ranges whose lengths differ by at most one, the longer ones first.
+fn divide(total: usize, parts: usize) -> Vec<Range<usize>> {
+    let start = |part: usize| part * (total / parts) + part.min(total % parts);
+    (0..parts).map(|part| start(part)..start(part + 1)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::divide;
+
+    #[test]
+    fn executors_get_contiguous_ranges_with_the_longer_first() {
+        assert_eq!(divide(8, 3), [0..3, 3..6, 6..8]);
+        assert_eq!(divide(2, 2), [0..1, 1..2]);
+    }
+}

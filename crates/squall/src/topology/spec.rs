@@ -1,0 +1,150 @@
+//! The description of a topology, under the names of Storm's Thrift structs.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Config;
+use crate::grouping::Grouping;
+use crate::tuple::{Fields, GlobalStreamId};
+
+/// The description of a topology: its components, their streams and their subscriptions.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StormTopology {
+    pub(super) spouts: BTreeMap<String, SpoutSpec>,
+    pub(super) bolts: BTreeMap<String, BoltSpec>,
+}
+
+impl StormTopology {
+    /// The spouts, by id.
+    pub fn spouts(&self) -> &BTreeMap<String, SpoutSpec> {
+        &self.spouts
+    }
+
+    /// The bolts, by id.
+    pub fn bolts(&self) -> &BTreeMap<String, BoltSpec> {
+        &self.bolts
+    }
+
+    /// What the component with this id has, whatever its kind.
+    pub fn common(&self, id: &str) -> Option<&ComponentCommon> {
+        self.spouts
+            .get(id)
+            .map(SpoutSpec::common)
+            .or_else(|| self.bolts.get(id).map(BoltSpec::common))
+    }
+
+    /// Every component, sorted by id.
+    pub fn components(&self) -> impl Iterator<Item = (&str, &ComponentCommon)> {
+        let spouts = self.spouts.iter().map(|(id, spout)| (id.as_str(), &spout.common));
+        let bolts = self.bolts.iter().map(|(id, bolt)| (id.as_str(), &bolt.common));
+        spouts.chain(bolts).collect::<BTreeMap<_, _>>().into_iter()
+    }
+
+    /// The declaration of a stream.
+    pub fn stream(&self, id: &GlobalStreamId) -> Option<&StreamInfo> {
+        self.common(id.component_id())?.streams.get(id.stream_id())
+    }
+}
+
+/// The description of a spout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SpoutSpec {
+    pub(super) spout_object: ComponentObject,
+    pub(super) common: ComponentCommon,
+}
+
+impl SpoutSpec {
+    /// What implements the spout.
+    pub fn spout_object(&self) -> &ComponentObject {
+        &self.spout_object
+    }
+
+    /// Its streams, parallelism and configuration.
+    pub fn common(&self) -> &ComponentCommon {
+        &self.common
+    }
+}
+
+/// The description of a bolt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BoltSpec {
+    pub(super) bolt_object: ComponentObject,
+    pub(super) common: ComponentCommon,
+}
+
+impl BoltSpec {
+    /// What implements the bolt.
+    pub fn bolt_object(&self) -> &ComponentObject {
+        &self.bolt_object
+    }
+
+    /// Its inputs, streams, parallelism and configuration.
+    pub fn common(&self) -> &ComponentCommon {
+        &self.common
+    }
+}
+
+/// What implements a component.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ComponentObject {
+    /// A Rust type in the topology's own executable, with its name for people to read.
+    Rust(String),
+}
+
+/// What spouts and bolts both have.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ComponentCommon {
+    /// A list, since most formats allow only strings as the keys of a map.
+    pub(super) inputs: Vec<(GlobalStreamId, Grouping)>,
+    pub(super) streams: BTreeMap<String, StreamInfo>,
+    pub(super) parallelism_hint: usize,
+    pub(super) config: Config,
+}
+
+impl ComponentCommon {
+    /// The streams that the component subscribes to, each with its grouping.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&GlobalStreamId, &Grouping)> {
+        self.inputs.iter().map(|(stream, grouping)| (stream, grouping))
+    }
+
+    /// The streams that the component emits, by id.
+    pub fn streams(&self) -> &BTreeMap<String, StreamInfo> {
+        &self.streams
+    }
+
+    /// The number of executors asked for.
+    pub fn parallelism_hint(&self) -> usize {
+        self.parallelism_hint
+    }
+
+    /// The component's own configuration.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+}
+
+/// The declaration of a stream.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StreamInfo {
+    output_fields: Fields,
+    direct: bool,
+}
+
+impl StreamInfo {
+    pub(crate) fn new(output_fields: Fields, direct: bool) -> Self {
+        Self { output_fields, direct }
+    }
+
+    /// The names of the values.
+    pub fn output_fields(&self) -> &Fields {
+        &self.output_fields
+    }
+
+    /// Whether each emit names the task that receives it.
+    pub fn is_direct(&self) -> bool {
+        self.direct
+    }
+}

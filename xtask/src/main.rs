@@ -1,0 +1,3 @@
+//! Tasks for developing Squall.
+
+fn main() {}
