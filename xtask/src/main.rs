@@ -1,3 +1,19 @@
-//! Tasks for developing Squall.
+//! Tasks for developing Squall: `cargo xtask --help`.
 
-fn main() {}
+mod bench;
+
+use clap::Parser;
+use squall::Failure;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask", about = "Tasks for developing Squall")]
+enum Task {
+    /// Measure speed, latency and memory, and compare each with its target
+    Bench(bench::Options),
+}
+
+fn main() -> Result<(), Failure> {
+    match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
+    }
+}

@@ -1,0 +1,75 @@
+//! The benchmark. Speeds are ratios from runs that take turns, since wall time on a shared machine
+//! can vary twofold from one minute to the next.
+
+mod idle;
+mod latency;
+mod memory;
+mod report;
+mod text;
+mod throughput;
+mod wordcount;
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use report::Report;
+use squall::Failure;
+use text::Text;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// The parts to run [default: all]
+    parts: Vec<Part>,
+
+    /// A UTF-8 text to count [default: a generated one with the statistics of a novel]
+    #[arg(long, value_name = "PATH")]
+    text: Option<PathBuf>,
+
+    /// How many words each run counts, by repeating the text
+    #[arg(long, default_value_t = 20_000_000)]
+    words: u64,
+
+    /// How often each contender runs
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+
+    /// Exit with an error if a target is missed
+    #[arg(long)]
+    check: bool,
+
+    /// Run one memory case and print its peak; each needs a process of its own
+    #[arg(long, hide = true)]
+    memory_case: Option<memory::Case>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    Throughput,
+    Latency,
+    Idle,
+    Memory,
+}
+
+pub(crate) fn run(options: &Options) -> Result<(), Failure> {
+    let text = Text::load(options.text.as_deref())?;
+    if let Some(case) = options.memory_case {
+        return memory::run_case(case, &text, options.words);
+    }
+    let cores = std::thread::available_parallelism()?;
+    println!("{cores} cores; {text}\n");
+    let mut report = Report::default();
+    let parts = if options.parts.is_empty() { Part::value_variants() } else { &options.parts };
+    for part in parts {
+        match part {
+            Part::Throughput => throughput::measure(&text, options, &mut report)?,
+            Part::Latency => latency::measure(&text, &mut report)?,
+            Part::Idle => idle::measure(&mut report)?,
+            Part::Memory => memory::measure(options, &mut report)?,
+        }
+    }
+    print!("{report}");
+    match report.missed() {
+        missed @ 1.. if options.check => Err(format!("{missed} targets were missed").into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,160 @@
+//! The streaming word count, as a topology and as a plain loop. Both split each line, count each
+//! word, and hand every running count to a sink that folds it into a checksum.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use squall::{BasicBolt, BasicOutputCollector, Component, Failure, KeyedMap, Next, Spout};
+use squall::{SpoutOutputCollector, TopologyBuilder, Tuple};
+
+use super::text::Text;
+
+/// Depends on every output and not on their order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Checksum {
+    pub(super) outputs: u64,
+    sum: u64,
+}
+
+impl Checksum {
+    #[inline]
+    fn add(&mut self, word: &str, count: i64) {
+        let ends = word.bytes().next().zip(word.bytes().next_back()).unwrap_or_default();
+        let mark = (word.len() as u64) << 16 | u64::from(ends.0) << 8 | u64::from(ends.1);
+        self.outputs += 1;
+        self.sum = self.sum.wrapping_add(mark.wrapping_mul(count as u64));
+    }
+}
+
+/// The user code that the loop and the `HashMap` topology share.
+#[derive(Default)]
+pub(super) struct HashMapCount(HashMap<String, i64, foldhash::fast::RandomState>);
+
+impl HashMapCount {
+    #[inline]
+    fn count(&mut self, word: &str) -> i64 {
+        if let Some(count) = self.0.get_mut(word) {
+            *count += 1;
+            return *count;
+        }
+        self.0.insert(word.to_owned(), 1);
+        1
+    }
+}
+
+pub(super) fn plain_loop(text: &Text, lines: usize) -> Checksum {
+    let (mut counts, mut checksum) = (HashMapCount::default(), Checksum::default());
+    for line in text.lines.iter().cycle().take(lines) {
+        for word in line.split_whitespace() {
+            checksum.add(word, counts.count(word));
+        }
+    }
+    checksum
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Map {
+    Std,
+    Keyed,
+}
+
+/// Adds `split` and `count` after a spout named `lines`, each as wide as the machine.
+pub(super) fn add_counting(builder: &mut TopologyBuilder, map: Map) {
+    let width = std::thread::available_parallelism().map_or(1, usize::from);
+    builder.set_fn_bolt("split", split, width).output_fields(["word"]).shuffle_grouping("lines");
+    let count = match map {
+        Map::Std => builder.set_basic_bolt("count", HashMapCount::default, width),
+        Map::Keyed => builder.set_basic_bolt("count", KeyedCount::default, width),
+    };
+    count.output_fields(["word", "count"]).fields_grouping("split", ["word"]);
+}
+
+/// Everything but the sink.
+pub(super) fn counting(text: &Text, lines: usize, map: Map) -> TopologyBuilder {
+    let (mut builder, all) = (TopologyBuilder::new(), text.lines);
+    builder
+        .set_spout("lines", move || Lines { all, at: 0, left: lines }, 1)
+        .output_fields(["line"]);
+    add_counting(&mut builder, map);
+    builder
+}
+
+/// Adds the sink, and gives the place where it leaves its checksum.
+pub(super) fn add_sink(builder: &mut TopologyBuilder) -> Arc<Mutex<Checksum>> {
+    let result = Arc::<Mutex<Checksum>>::default();
+    let shared = result.clone();
+    let sink = move || Sink { checksum: Checksum::default(), result: shared.clone() };
+    builder.set_basic_bolt("report", sink, 1).global_grouping("count");
+    result
+}
+
+struct Lines {
+    all: &'static [&'static str],
+    at: usize,
+    left: usize,
+}
+
+impl Component for Lines {}
+
+impl Spout for Lines {
+    type MessageId = ();
+
+    fn next_tuple(&mut self, out: &mut SpoutOutputCollector<()>) -> Result<Next, Failure> {
+        if self.left == 0 {
+            return Ok(Next::Done);
+        }
+        out.emit((self.all[self.at],), ())?;
+        self.left -= 1;
+        self.at = if self.at + 1 == self.all.len() { 0 } else { self.at + 1 };
+        Ok(Next::More)
+    }
+}
+
+fn split(input: &Tuple, out: &mut BasicOutputCollector) -> Result<(), Failure> {
+    for word in input.get::<&str>("line")?.split_whitespace() {
+        out.emit((word,))?;
+    }
+    Ok(())
+}
+
+impl Component for HashMapCount {}
+
+impl BasicBolt for HashMapCount {
+    fn execute(&mut self, input: &Tuple, out: &mut BasicOutputCollector) -> Result<(), Failure> {
+        let word: &str = input.get("word")?;
+        Ok(out.emit((word, self.count(word)))?)
+    }
+}
+
+#[derive(Default)]
+struct KeyedCount(KeyedMap<i64>);
+
+impl Component for KeyedCount {}
+
+impl BasicBolt for KeyedCount {
+    fn execute(&mut self, input: &Tuple, out: &mut BasicOutputCollector) -> Result<(), Failure> {
+        let word = input.value("word")?;
+        let count = self.0.get_or_default(word);
+        *count += 1;
+        Ok(out.emit((word, *count))?)
+    }
+}
+
+struct Sink {
+    checksum: Checksum,
+    result: Arc<Mutex<Checksum>>,
+}
+
+impl Component for Sink {}
+
+impl BasicBolt for Sink {
+    fn execute(&mut self, input: &Tuple, _: &mut BasicOutputCollector) -> Result<(), Failure> {
+        self.checksum.add(input.get("word")?, input.get("count")?);
+        Ok(())
+    }
+
+    fn cleanup(&mut self) -> Result<(), Failure> {
+        *self.result.lock().map_err(|_| "the result's lock is poisoned")? = self.checksum;
+        Ok(())
+    }
+}
