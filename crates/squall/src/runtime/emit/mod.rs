@@ -157,6 +157,7 @@ impl Emitter {
             Some(target) => stream.choose_task(task, target, chosen)?,
             None => stream.choose(task, values, outlets, key_bytes, chosen)?,
         }
+        self.emitted += 1;
         let root = anchors.root();
         let batch = if root == Root::EXTENDED { lineage::batch_of(anchors) } else { None };
         for &(outlet, names_stream) in chosen.iter() {
@@ -168,7 +169,6 @@ impl Emitter {
             }
             outlet.append(cells, |row| draft.write(row));
         }
-        self.emitted += 1;
         self.executor.published();
         Ok(())
     }
@@ -186,8 +186,8 @@ impl Emitter {
     pub(crate) fn flush(&mut self) {
         if self.emitted > 0 {
             self.task.counters().emitted.add(std::mem::take(&mut self.emitted));
+            self.outlets.iter_mut().for_each(Outlet::flush);
         }
-        self.outlets.iter_mut().for_each(Outlet::flush);
     }
 }
 
