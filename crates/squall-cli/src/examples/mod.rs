@@ -1,0 +1,25 @@
+//! `squall example`: topologies that ship in the binary. They use the library's public API only.
+
+mod wordcount;
+
+use clap::Subcommand;
+
+use crate::CommandError;
+
+#[derive(Subcommand)]
+pub enum Example {
+    /// Count the words in text files, and print `count<TAB>word` from the most frequent down
+    ///
+    /// A word is a run of characters other than whitespace, with its case and punctuation. Lines
+    /// end with LF, CRLF or CR, and may be up to 1 MiB long. Ctrl-C stops reading and prints the
+    /// counts so far.
+    Wordcount(wordcount::Options),
+}
+
+impl Example {
+    pub fn run(self) -> Result<(), CommandError> {
+        match self {
+            Self::Wordcount(options) => wordcount::run(&options),
+        }
+    }
+}

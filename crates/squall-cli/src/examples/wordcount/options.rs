@@ -1,0 +1,56 @@
+//! The command line of the word count.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+use encoding_rs::Encoding;
+
+use crate::text::{self, Source};
+
+const SAMPLE: Source = Source::Builtin(
+    "the wind backs and the glass falls\n\
+     a squall comes over the water\n\
+     the crew takes in a reef and the boat runs on\n\
+     the rain passes and the wind drops\n",
+);
+
+#[derive(Args)]
+pub struct Options {
+    /// Files to read, with - for standard input [default: a few built-in sentences]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+
+    /// Print the N most frequent words
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    top: usize,
+
+    /// Print every word
+    #[arg(long, conflicts_with = "top")]
+    all: bool,
+
+    /// Tasks that split lines, and as many that count words, from 1 to 256
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..=256))]
+    pub parallelism: u16,
+
+    /// Do not track each line until its words are counted, which is a little faster
+    #[arg(long)]
+    pub no_ack: bool,
+
+    /// The encoding of files that have no byte order mark, such as windows-1252 or shift_jis
+    /// [default: UTF-8, or UTF-16 where that is evident]
+    #[arg(long, value_name = "LABEL", value_parser = text::encoding_for_label)]
+    pub encoding: Option<&'static Encoding>,
+}
+
+impl Options {
+    pub fn sources(&self) -> Vec<Source> {
+        if self.files.is_empty() {
+            return vec![SAMPLE];
+        }
+        self.files.iter().map(|path| Source::from_argument(path)).collect()
+    }
+
+    pub fn most_rows(&self) -> usize {
+        if self.all { usize::MAX } else { self.top }
+    }
+}

@@ -1,0 +1,30 @@
+//! Reading text files as lines, however they were saved.
+//!
+//! Bytes are read in large chunks and cut after their last line end. Each such block decodes by
+//! itself, with no state from the one before, so reading can resume at the start of any block.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`source`] | Opens a file or standard input |
+//! | [`detect`] | Chooses the encoding, or refuses what is not text |
+//! | [`reader`] | Cuts one source into blocks |
+//! | [`block`] | Decodes a block and finds its lines |
+//! | [`lines`] | Does all that on a thread, and hands out lines without blocking |
+
+mod block;
+mod detect;
+mod error;
+mod lines;
+mod position;
+mod reader;
+mod source;
+#[cfg(test)]
+mod tests;
+
+pub use detect::encoding_for_label;
+pub use lines::Lines;
+pub use position::Position;
+pub use source::Source;
+
+/// The longest line, as UTF-8 and without its line end. It bounds the memory that reading takes.
+const MAX_LINE_BYTES: usize = 1 << 20;
