@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use encoding_rs::{DecoderResult, Encoding};
+use encoding_rs::{DecoderResult, Encoding, UTF_16LE};
 use memchr::{memchr, memchr2_iter, memmem};
 
 use super::MAX_LINE_BYTES;
@@ -43,6 +43,9 @@ impl Block {
         if let Some(at) = swapped_at.or((!is_whole).then_some(text.len())) {
             return Err(Problem::Malformed { line: line_at(at), encoding });
         }
+        if encoding == UTF_16LE && ends_with_ascii_line(bytes) {
+            return Err(Problem::Malformed { line: line_at(text.len()), encoding });
+        }
         let lines = split_lines(&text);
         match lines.iter().find(|line| line.len() > MAX_LINE_BYTES) {
             Some(long) => Err(Problem::LongLine { line: line_at(long.start as usize) }),
@@ -68,6 +71,11 @@ fn decode_valid_start(bytes: &[u8], encoding: &'static Encoding) -> (String, boo
     let mut text = String::with_capacity(room.expect("a block is a few megabytes at most"));
     let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
     (text, result == DecoderResult::InputEmpty)
+}
+
+/// UTF-8 that was appended to a UTF-16 file can decode without error, as ideographs.
+fn ends_with_ascii_line(bytes: &[u8]) -> bool {
+    matches!(bytes, [.., b' '..=b'~', b' '..=b'~', b' '..=b'~' | b'\r', b'\n'])
 }
 
 /// The place of each LF, CRLF and CR.

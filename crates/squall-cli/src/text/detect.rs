@@ -81,7 +81,9 @@ fn units(bytes: &[u8], order: &'static Encoding) -> impl ExactSizeIterator<Item 
 fn is_latin_utf16(head: &[u8], order: &'static Encoding) -> bool {
     let ascii =
         || units(head, order).filter_map(|unit| u8::try_from(unit).ok()).filter(u8::is_ascii);
-    ascii().count() > head.len() / 4
+    // The first character rules out UTF-8 to which some tool has appended UTF-16.
+    units(head, order).next().is_some_and(|first| first < 0x100)
+        && ascii().count() > head.len() / 4
         && ascii().any(|byte| byte.is_ascii_whitespace())
         && ascii().all(|byte| byte.is_ascii_whitespace() || !byte.is_ascii_control())
 }

@@ -35,7 +35,7 @@ fn bad_bytes_name_the_file_the_line_and_the_option() {
 #[test]
 fn broken_utf16_is_refused() {
     let start = utf16le("\u{feff}one\n");
-    for rest in [&b"x"[..], b"\x00\xd8x\x00", &utf16be("\u{feff}two\n")] {
+    for rest in [&b"x"[..], b"\x00\xd8x\x00", &utf16be("\u{feff}two\n"), b"two\n"] {
         count_file([&start, rest].concat(), &[]).assert_refused(&["line 2: not valid UTF-16LE"]);
     }
 }
