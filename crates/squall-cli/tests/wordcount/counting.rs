@@ -5,7 +5,7 @@ use crate::command::{MAX_LINE_BYTES, count_file, plain_count, prose, run};
 #[test]
 fn counts_agree_with_a_plain_count_however_it_is_run() {
     let text = prose(5000);
-    for tasks in ["1", "2", "7", "256"] {
+    for tasks in ["1", "2", "7", "64"] {
         let acked = count_file(&text, &["--parallelism", tasks]);
         assert_eq!(acked.table(), plain_count(&text));
         assert!(acked.stderr.contains("lines: 5000 (5000 acked)"), "{}", acked.stderr);

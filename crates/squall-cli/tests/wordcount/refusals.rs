@@ -81,10 +81,10 @@ fn compressed_and_binary_files_are_refused_whatever_the_encoding() {
 #[test]
 fn bad_options_are_usage_errors() {
     let cases: [(&[&str], &str); 8] = [
-        (&["--parallelism", "0"], "1..=256"),
-        (&["--parallelism", "1000000"], "1..=256"),
+        (&["--parallelism", "0"], "1..=64"),
+        (&["--parallelism", "1000000"], "1..=64"),
         (&["--parallelism", "99999999999999999999999"], "--parallelism"),
-        (&["--parallelism=-1"], "1..=256"),
+        (&["--parallelism=-1"], "1..=64"),
         (&["--top", "many"], "--top"),
         (&["--top", "3", "--all"], "cannot be used with"),
         (&["--encoding", "klingon"], "windows-1252"),

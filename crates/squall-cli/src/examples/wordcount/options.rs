@@ -28,8 +28,8 @@ pub struct Options {
     #[arg(long, conflicts_with = "top")]
     all: bool,
 
-    /// Tasks that split lines, and as many that count words, from 1 to 256
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..=256))]
+    /// Tasks that split lines, and as many that count words, from 1 to 64
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..=64))]
     pub parallelism: u16,
 
     /// Do not track each line until its words are counted, which is a little faster
