@@ -21,7 +21,7 @@ struct Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FailKind {
-    /// A bolt failed a tuple of the tree.
+    /// A bolt failed a tuple of the tree, or a [`Feed`](crate::Feed) could not emit its root.
     Failed,
     /// A bolt failed a tuple with a [transient](crate::Failure::transient) failure, so the tuple
     /// is not to blame.
@@ -46,6 +46,11 @@ impl FailReason {
     pub(crate) fn timed_out(timeout: Duration) -> Self {
         let message = format!("the tuple's tree was not fully acked within {timeout:?}");
         Self(Arc::new(Details { kind: FailKind::TimedOut, culprit: None, message }))
+    }
+
+    pub(crate) fn refused(error: &crate::Error) -> Self {
+        let message = error.to_string();
+        Self(Arc::new(Details { kind: FailKind::Failed, culprit: None, message }))
     }
 
     pub(crate) fn stopped() -> Self {

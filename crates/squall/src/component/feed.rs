@@ -182,9 +182,13 @@ pub(crate) struct FeedSpout {
 impl Component for FeedSpout {}
 
 impl Spout for FeedSpout {
-    type MessageId = Promise;
+    /// Shared, so that the promise outlives an emit that is refused.
+    type MessageId = Arc<Promise>;
 
-    fn next_tuple(&mut self, out: &mut SpoutOutputCollector<Promise>) -> Result<Next, Failure> {
+    fn next_tuple(
+        &mut self,
+        out: &mut SpoutOutputCollector<Arc<Promise>>,
+    ) -> Result<Next, Failure> {
         let mut state = self.queue.state.lock();
         let Some((values, promise)) = state.waiting.pop_front() else {
             if state.closed {
@@ -198,16 +202,23 @@ impl Spout for FeedSpout {
             self.queue.room.notify_all();
         }
         drop(state);
-        out.emit(values, promise)?;
+        let promise = Arc::new(promise);
+        match out.emit(values, promise.clone()) {
+            Err(error) if error.kind() != ErrorKind::Stopped => {
+                promise.keep(|| Err(FailReason::refused(&error)));
+                out.give_up_on_tuple(error);
+            }
+            sent => sent?,
+        }
         Ok(Next::More)
     }
 
-    fn ack(&mut self, promise: Promise) -> Result<(), Failure> {
+    fn ack(&mut self, promise: Arc<Promise>) -> Result<(), Failure> {
         promise.keep(|| Ok(()));
         Ok(())
     }
 
-    fn fail(&mut self, promise: Promise, reason: &FailReason) -> Result<(), Failure> {
+    fn fail(&mut self, promise: Arc<Promise>, reason: &FailReason) -> Result<(), Failure> {
         promise.keep(|| Err(reason.clone()));
         Ok(())
     }

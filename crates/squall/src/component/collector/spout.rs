@@ -71,6 +71,12 @@ impl<Id> SpoutOutputCollector<Id> {
         self.task.report(&error.into());
     }
 
+    /// Records why a tuple could not be emitted, and counts it as failed.
+    pub(crate) fn give_up_on_tuple(&mut self, error: crate::Error) {
+        self.task.counters().failed.add(1);
+        self.report_error(error);
+    }
+
     #[inline(always)]
     fn emit_on(&mut self, stream: usize, values: &impl IntoValues, id: Option<Id>) -> Result<()> {
         self.tracking(id, |emitter, root| emitter.emit(stream, &root, values))
