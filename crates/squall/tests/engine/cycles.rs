@@ -106,7 +106,7 @@ fn tracked_tuples_held_inside_a_cycle_are_released_by_finish() {
         .tasks(4)
         .shuffle_grouping("numbers")
         .shuffle_grouping("loop");
-    assert_eq!(complete(Config::new(), builder).counts().executed, (1..=20).sum());
+    assert_eq!(complete(Config::new(), builder).counts().executed, (1..=20).sum::<u64>());
     assert_eq!(verdicts.acked.sorted(), Vec::from_iter(0..20));
 }
 

@@ -127,3 +127,21 @@ fn an_ack_after_the_timeout_does_not_settle_the_replay() {
     verdicts.failed.wait_for(2);
     assert_eq!(verdicts.acked.len(), 0);
 }
+
+#[test]
+fn the_time_that_a_spout_blocks_before_it_emits_does_not_count() {
+    let (mut builder, held) = (squall::TopologyBuilder::new(), Log::default());
+    let reader = spout_fn(|out| {
+        sleep(ms(1200));
+        out.emit((0,), 0)?;
+        Ok(squall::Next::Done)
+    });
+    builder.set_spout("reader", reader, 1);
+    builder.set_bolt("hold", Scripted::handing_to(&held).factory(), 1).shuffle_grouping("reader");
+    let run = start(Config::new().with_message_timeout(ms(1000)), builder);
+
+    held.wait_for(1);
+    sleep(ms(100));
+    held.take().into_iter().for_each(|(tuple, out)| out.ack(tuple));
+    assert!(run.completion().is_exact());
+}
