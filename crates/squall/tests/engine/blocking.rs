@@ -128,6 +128,19 @@ fn an_ack_handler_hears_acks_fails_and_timeouts_while_next_tuple_is_blocked() {
 }
 
 #[test]
+fn an_ack_handler_hears_that_a_kill_stopped_the_trees_of_its_blocked_spout() {
+    let (mut builder, verdicts) = (TopologyBuilder::new(), Verdicts::default());
+    let shared = verdicts.clone();
+    builder.set_spout("reader", move || BlockedReader(shared.clone()), 1).output_fields(["n"]);
+    builder.set_bolt("hoard", Holder::holding().factory(), 1).shuffle_grouping("reader");
+    let run = start(Config::new(), builder);
+    eventually(|| run.counts().executed == 3);
+
+    assert_eq!(run.kill(ms(10)).unwrap().counts().failed, 3);
+    assert_eq!(verdicts.fail_kinds(), [0, 1, 2].map(|n| (n, squall::FailKind::Stopped)));
+}
+
+#[test]
 fn an_idle_topology_of_500_executors_polls_rarely_and_when_inactive_never() {
     let (mut builder, (polls, poll)) = (TopologyBuilder::new(), Tally::pair());
     let idle = spout_fn(move |_| {
