@@ -38,6 +38,10 @@ pub enum ErrorKind {
     Stopped,
     /// A task could not start, kept dying or gave a fatal failure, which ended the topology.
     TaskFailed,
+    /// A checkpoint cannot be read or written, or does not fit the topology.
+    State,
+    /// A simulated topology can make no more progress, or never ends.
+    Stuck,
     /// The operating system refused something, such as a thread.
     System,
 }

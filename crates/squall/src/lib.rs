@@ -42,15 +42,17 @@ mod random;
 mod runtime;
 mod state;
 mod suggest;
+pub mod testing;
 mod time;
 mod topology;
 mod tuple;
 
 pub use component::{
-    AckHandler, Anchors, BasicBolt, BasicOutputCollector, Bolt, CollectorHandle, Component,
-    Factory, FailKind, FailReason, Failure, Feed, HeldTuple, Input, Next, OutputCollector,
-    OutputFieldsDeclarer, Receipt, Settle, Spout, SpoutOutputCollector, TopologyContext,
-    Unanchored,
+    AckHandler, Anchors, BasicBolt, BasicOutputCollector, BatchBolt, BatchOutputCollector,
+    BatchSpout, Bolt, CollectorHandle, Component, DEAD_LETTER_STREAM, Factory, FailKind,
+    FailReason, Failure, Feed, HeldTuple, Input, Next, NextBatch, OutputCollector,
+    OutputFieldsDeclarer, Receipt, Retries, Settle, Spout, SpoutOutputCollector, TopologyContext,
+    Unanchored, Watermark, Watermarks,
 };
 pub use config::Config;
 pub use error::{Error, ErrorKind, Result};
@@ -60,7 +62,7 @@ pub use local::{
     TopologySummary, run,
 };
 pub use runtime::{Completion, Counts, Ending, ReportedError, TopologyStatus};
-pub use state::KeyedMap;
+pub use state::{KeyedMap, State, TimeDomain, Timer};
 pub use topology::{
     BoltDeclarer, BoltSpec, ComponentCommon, ComponentObject, SpoutDeclarer, SpoutSpec,
     StormTopology, StreamInfo, Topology, TopologyBuilder,

@@ -22,7 +22,8 @@ pub(crate) fn info(topology: &str, message: impl Display) {
 
 fn write_if_unheard(topology: &str, message: &dyn Display) -> bool {
     let unheard = tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>());
-    if unheard {
+    // A simulation's faults are meant, and a thousand seeds of them would bury a test's output.
+    if unheard && !crate::random::is_seeded() {
         // Unlike `eprintln!`, this does not panic when standard error is closed.
         let _ = writeln!(std::io::stderr(), "squall: {topology}: {message}");
     }

@@ -3,6 +3,7 @@
 use super::{
     BasicOutputCollector, Bolt, Component, Failure, Input, OutputCollector, TopologyContext,
 };
+use crate::state::{State, Timer};
 use crate::tuple::Tuple;
 
 /// A step that is done with each tuple when `execute` returns.
@@ -39,6 +40,28 @@ pub trait BasicBolt: Component + Send + 'static {
     /// Takes one tuple.
     fn execute(&mut self, input: &Tuple, out: &mut BasicOutputCollector) -> Result<(), Failure>;
 
+    /// As [`Bolt::on_timer`]. There is no input to anchor to, so what it emits is untracked.
+    fn on_timer(&mut self, _timer: &Timer, _out: &mut BasicOutputCollector) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// As [`Bolt::state`].
+    fn state(&mut self, _state: &mut State) {}
+
+    /// As [`Bolt::prepare_commit`].
+    fn prepare_commit(
+        &mut self,
+        _checkpoint: u64,
+        _out: &mut BasicOutputCollector,
+    ) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// As [`Bolt::commit`].
+    fn commit(&mut self, _checkpoint: u64) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// As [`Bolt::finish`]. There is no input to anchor to, so what it emits is untracked.
     fn finish(&mut self, _out: &mut BasicOutputCollector) -> Result<(), Failure> {
         Ok(())
@@ -65,6 +88,26 @@ impl<B: BasicBolt> Bolt for AutoAck<B> {
         self.0.execute(&input, &mut BasicOutputCollector::new(out, Some(&input)))?;
         out.ack(input);
         Ok(())
+    }
+
+    fn on_timer(&mut self, timer: &Timer, out: &mut OutputCollector) -> Result<(), Failure> {
+        self.0.on_timer(timer, &mut BasicOutputCollector::new(out, None))
+    }
+
+    fn state(&mut self, state: &mut State) {
+        self.0.state(state);
+    }
+
+    fn prepare_commit(
+        &mut self,
+        checkpoint: u64,
+        out: &mut OutputCollector,
+    ) -> Result<(), Failure> {
+        self.0.prepare_commit(checkpoint, &mut BasicOutputCollector::new(out, None))
+    }
+
+    fn commit(&mut self, checkpoint: u64) -> Result<(), Failure> {
+        self.0.commit(checkpoint)
     }
 
     fn finish(&mut self, out: &mut OutputCollector) -> Result<(), Failure> {

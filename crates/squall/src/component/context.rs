@@ -21,6 +21,10 @@ impl TopologyContext {
         Self { task }
     }
 
+    pub(crate) fn task(&self) -> &Arc<TaskCore> {
+        &self.task
+    }
+
     /// The name that the topology was submitted under.
     pub fn topology_name(&self) -> &str {
         self.task.run().name()
@@ -71,6 +75,17 @@ impl TopologyContext {
         self.task.plan().component_of(task).map(|component| component.id.as_str())
     }
 
+    /// Under checkpoints, a number that is higher at every start and rollback of the topology. A
+    /// sink can use it to refuse the writes of an instance that has been replaced.
+    pub fn checkpoint_epoch(&self) -> Option<u64> {
+        self.task.deployment().checkpoints()?.epoch()
+    }
+
+    /// The checkpoint that this task's state was restored from, if any.
+    pub fn restored_checkpoint(&self) -> Option<u64> {
+        self.task.deployment().checkpoints()?.restored_id()
+    }
+
     /// A waker that makes the engine call this spout's `next_tuple` without further waiting.
     pub fn waker(&self) -> Waker {
         self.task.mailbox().clone().into()
@@ -78,6 +93,7 @@ impl TopologyContext {
 
     /// A collector through which other threads can emit, ack and fail for this task.
     pub fn collector_handle(&self) -> CollectorHandle {
+        self.task.note_handle();
         CollectorHandle::new(self.task.clone())
     }
 }

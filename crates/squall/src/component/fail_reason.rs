@@ -36,6 +36,8 @@ pub enum FailKind {
     CycleOverflow,
     /// The topology, or the spout's task, stopped before the tree was complete.
     Stopped,
+    /// The batch could not finish in order, because an earlier one failed and was not replayed.
+    EarlierBatchFailed,
 }
 
 impl FailReason {
@@ -51,6 +53,12 @@ impl FailReason {
     pub(crate) fn refused(error: &crate::Error) -> Self {
         let message = error.to_string();
         Self(Arc::new(Details { kind: FailKind::Failed, culprit: None, message }))
+    }
+
+    pub(crate) fn after_failed_batch(earlier: u64) -> Self {
+        let message =
+            format!("batch {earlier} must finish first, but it failed and was not replayed");
+        Self(Arc::new(Details { kind: FailKind::EarlierBatchFailed, culprit: None, message }))
     }
 
     pub(crate) fn stopped() -> Self {

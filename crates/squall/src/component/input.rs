@@ -90,6 +90,7 @@ impl<'a> Input<'a> {
 
     /// Copies the tuple, to settle it later or on another thread.
     pub fn hold(self) -> HeldTuple {
+        self.duty.task.on_hold(self.tuple);
         HeldTuple {
             tuple: Owned::copy_of(self.tuple),
             edges: AtomicU64::new(self.duty.discharge()),
@@ -153,6 +154,7 @@ impl Drop for HeldTuple {
         if !self.settled {
             self.task.fail_as_dropped(&self.tuple);
         }
+        self.task.on_release(&self.tuple);
     }
 }
 

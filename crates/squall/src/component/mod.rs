@@ -2,6 +2,8 @@
 
 mod anchors;
 mod basic_bolt;
+mod batch_bolt;
+mod batch_spout;
 mod bolt;
 mod collector;
 mod context;
@@ -10,14 +12,24 @@ mod factory;
 mod fail_reason;
 mod failure;
 mod feed;
+mod hooks;
 mod input;
+mod retries;
 mod spout;
+mod watermark;
 
 pub use anchors::{Anchors, Unanchored};
 pub use basic_bolt::BasicBolt;
 pub(crate) use basic_bolt::{AutoAck, FnBolt};
+pub use batch_bolt::BatchBolt;
+pub(crate) use batch_bolt::PerBatch;
+pub(crate) use batch_spout::Transactions;
+pub use batch_spout::{BatchSpout, NextBatch};
 pub use bolt::Bolt;
-pub use collector::{BasicOutputCollector, CollectorHandle, OutputCollector, SpoutOutputCollector};
+pub use collector::{
+    BasicOutputCollector, BatchOutputCollector, CollectorHandle, OutputCollector,
+    SpoutOutputCollector,
+};
 pub use context::TopologyContext;
 pub use declarer::OutputFieldsDeclarer;
 pub use factory::Factory;
@@ -25,9 +37,13 @@ pub(crate) use factory::{SharedFactory, share};
 pub use fail_reason::{FailKind, FailReason};
 pub use failure::Failure;
 pub use feed::{Feed, Receipt};
+pub(crate) use hooks::Hooks;
 pub(crate) use input::Duty;
 pub use input::{HeldTuple, Input, Settle};
+pub(crate) use retries::DEAD_LETTER_FIELDS;
+pub use retries::{DEAD_LETTER_STREAM, Retries};
 pub use spout::{AckHandler, Next, Spout};
+pub use watermark::{Watermark, Watermarks};
 
 use crate::config::Config;
 
@@ -37,10 +53,17 @@ use crate::config::Config;
 /// override what they say.
 pub trait Component {
     /// Declares the streams that this component emits, and the names of their values.
-    fn declare_output_fields(_declarer: &mut OutputFieldsDeclarer) {}
+    fn declare_output_fields(_declarer: &mut OutputFieldsDeclarer)
+    where
+        Self: Sized,
+    {
+    }
 
     /// Configuration for this component alone, such as a tick interval.
-    fn configuration() -> Config {
+    fn configuration() -> Config
+    where
+        Self: Sized,
+    {
         Config::new()
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Component, FailReason, Failure, SpoutOutputCollector, TopologyContext};
+use crate::state::State;
 
 /// A source of tuples.
 ///
@@ -57,7 +58,7 @@ pub trait Spout: Component + Send + 'static {
         Ok(())
     }
 
-    /// Runs when the topology is deactivated or killed. Verdicts still come.
+    /// Runs when the topology is deactivated, or is killed with time to drain. Verdicts still come.
     fn deactivate(&mut self) -> Result<(), Failure> {
         Ok(())
     }
@@ -79,13 +80,25 @@ pub trait Spout: Component + Send + 'static {
         Ok(())
     }
 
+    /// Names the state that checkpoints keep: the position from which this spout would emit
+    /// again everything that it has not yet emitted. It is restored before `open`.
+    ///
+    /// A spout that names nothing cannot replay, and is refused under checkpoints.
+    fn state(&mut self, _state: &mut State) {}
+
+    /// The checkpoint is stored, so the source may forget what came before it. Under checkpoints
+    /// `ack` says no such thing: it comes as soon as a tuple is emitted.
+    fn commit(&mut self, _checkpoint: u64) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Asked once, after `open`. If this gives a handler, verdicts go to it and not to `ack` and
     /// `fail`, and they arrive even while `next_tuple` is blocked.
     fn ack_handler(&mut self) -> Option<Box<dyn AckHandler<Self::MessageId>>> {
         None
     }
 
-    /// Runs last, when the topology completes or is killed, but not after a panic.
+    /// Runs last, when the topology completes or is killed, but not after a panic or a rollback.
     fn close(&mut self) -> Result<(), Failure> {
         Ok(())
     }

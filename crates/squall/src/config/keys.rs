@@ -21,4 +21,16 @@ keys! {
     QUEUE_BYTES = "squall.queue.bytes";
     CYCLE_BYTES = "squall.cycle.bytes";
     MAX_RESTARTS = "squall.max.restarts";
+    STATE_LOCATION = "squall.state.location";
+    CHECKPOINTS = "squall.checkpoints";
+    CHECKPOINT_INTERVAL_MS = "topology.state.checkpoint.interval.ms";
+    CHECKPOINT_FALLBACK = "squall.checkpoint.fallback";
+    DROP_STATE = "squall.checkpoint.drop.state";
+    TRANSACTION_RETRIES = "squall.transaction.retries";
+    RETRY_LIMIT = "squall.retry.limit";
+    RETRY_FIRST_WAIT_MS = "squall.retry.first.wait.ms";
+    RETRY_LONGEST_WAIT_MS = "squall.retry.longest.wait.ms";
+    WATERMARK_FIELD = "squall.watermark.field";
+    WATERMARK_LAG_MS = "topology.bolts.tuple.timestamp.max.lag.ms";
+    WATERMARK_IDLE_MS = "squall.watermark.idle.ms";
 }

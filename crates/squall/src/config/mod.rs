@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use settings::Settings;
 
+use crate::component::{Retries, Watermarks};
 use crate::error::{Error, Result};
 use crate::tuple::Value;
 
@@ -138,6 +139,66 @@ impl Config {
         self.with(keys::MAX_RESTARTS, count(restarts))
     }
 
+    /// Takes checkpoints in place of acks, and resumes from the last one.
+    ///
+    /// `location` is a directory, or `s3://bucket/prefix`. Each topology has a folder there, under
+    /// its name.
+    #[must_use]
+    pub fn with_checkpoints(self, location: impl AsRef<std::path::Path>) -> Self {
+        self.with_state_location(location).with(keys::CHECKPOINTS, true)
+    }
+
+    /// Where a [`BatchSpout`](crate::BatchSpout) records its transactions, so that they outlive
+    /// the process. The forms are those of [`with_checkpoints`](Self::with_checkpoints).
+    #[must_use]
+    pub fn with_state_location(self, location: impl AsRef<std::path::Path>) -> Self {
+        let location = location.as_ref();
+        // A path that is not text stays bytes, which validation refuses by name.
+        let bytes = || location.as_os_str().as_encoded_bytes().into();
+        self.with(keys::STATE_LOCATION, location.to_str().map_or_else(bytes, Value::from))
+    }
+
+    /// The time from one checkpoint to the next. The default is one second.
+    #[must_use]
+    pub fn with_checkpoint_interval(self, interval: Duration) -> Self {
+        self.with(keys::CHECKPOINT_INTERVAL_MS, millis(interval))
+    }
+
+    /// Resumes from an older checkpoint if the last is damaged. Output that was committed since
+    /// the older one comes again.
+    #[must_use]
+    pub fn with_checkpoint_fallback(self) -> Self {
+        self.with(keys::CHECKPOINT_FALLBACK, true)
+    }
+
+    /// Lets this state be lost if it can no longer be restored. Each path is `"component"` or
+    /// `"component/name"`. State that can be restored still is.
+    #[must_use]
+    pub fn with_dropped_state(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with(keys::DROP_STATE, paths.into_iter().map(Into::into).collect::<Vec<String>>())
+    }
+
+    /// How often a [`BatchSpout`](crate::BatchSpout) replays one transaction before the run ends.
+    /// The default is 10.
+    #[must_use]
+    pub fn with_transaction_retries(self, retries: usize) -> Self {
+        self.with(keys::TRANSACTION_RETRIES, count(retries))
+    }
+
+    pub(crate) fn for_retries(retries: Retries) -> Self {
+        Self::new()
+            .with(keys::RETRY_LIMIT, count(retries.limit))
+            .with(keys::RETRY_FIRST_WAIT_MS, millis(retries.first_wait))
+            .with(keys::RETRY_LONGEST_WAIT_MS, millis(retries.longest_wait))
+    }
+
+    pub(crate) fn for_watermarks(watermarks: Watermarks) -> Self {
+        Self::new()
+            .with(keys::WATERMARK_FIELD, watermarks.field)
+            .with(keys::WATERMARK_LAG_MS, millis(watermarks.max_lag))
+            .with(keys::WATERMARK_IDLE_MS, watermarks.idle_after.map(millis))
+    }
+
     /// These keys, overridden by those of `closer`.
     pub(crate) fn overridden_by(&self, closer: &Self) -> Self {
         Self(self.0.clone().into_iter().chain(closer.0.clone()).collect())
@@ -160,4 +221,8 @@ pub(crate) fn seconds(duration: Duration) -> Value {
 
 fn count(count: usize) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
+}
+
+fn millis(duration: Duration) -> i64 {
+    duration.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(i64::MAX)
 }

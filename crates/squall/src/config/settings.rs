@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Config, keys};
+use crate::component::{Retries, Watermarks};
 use crate::tuple::Value;
 
 /// What the engine needs of a [`Config`], with defaults filled in.
@@ -19,6 +20,14 @@ pub(crate) struct Settings {
     pub(crate) queue_bytes: Option<usize>,
     pub(crate) cycle_bytes: usize,
     pub(crate) max_restarts: usize,
+    pub(crate) state_location: Option<String>,
+    pub(crate) checkpoints: bool,
+    pub(crate) checkpoint_interval: Duration,
+    pub(crate) checkpoint_fallback: bool,
+    dropped_state: Vec<String>,
+    pub(crate) transaction_retries: usize,
+    pub(crate) retries: Option<Retries>,
+    pub(crate) watermarks: Option<Watermarks>,
 }
 
 impl Settings {
@@ -41,7 +50,23 @@ impl Settings {
             queue_bytes: reader.count(keys::QUEUE_BYTES, 1),
             cycle_bytes: reader.count(keys::CYCLE_BYTES, 1).unwrap_or(64 << 20),
             max_restarts: reader.count(keys::MAX_RESTARTS, 0).unwrap_or(10),
+            state_location: reader.text(keys::STATE_LOCATION),
+            checkpoints: reader.flag(keys::CHECKPOINTS).unwrap_or(false),
+            checkpoint_interval: reader
+                .duration(keys::CHECKPOINT_INTERVAL_MS, millisecond)
+                .unwrap_or(second),
+            checkpoint_fallback: reader.flag(keys::CHECKPOINT_FALLBACK).unwrap_or(false),
+            dropped_state: reader.texts(keys::DROP_STATE).unwrap_or_default(),
+            transaction_retries: reader.count(keys::TRANSACTION_RETRIES, 0).unwrap_or(10),
+            retries: reader.retries(),
+            watermarks: reader.watermarks(),
         }
+    }
+
+    /// Whether the user has agreed to lose the state at `path`, which is `component/name`.
+    pub(crate) fn may_drop_state(&self, path: &str) -> bool {
+        let mut rests = self.dropped_state.iter().filter_map(|dropped| path.strip_prefix(dropped));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     /// A warning for each key that looks like a slip for one that the engine reads.
@@ -94,6 +119,38 @@ impl Reader<'_> {
             let number = number(value).filter(|n| n.fract() == 0.0 && *n >= least as f64)?;
             Some(number as usize)
         })
+    }
+
+    fn text(&mut self, key: &str) -> Option<String> {
+        self.read(key, "some text", |value| {
+            value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+        })
+    }
+
+    fn texts(&mut self, key: &str) -> Option<Vec<String>> {
+        self.read(key, "a list of strings", |value| {
+            value.as_str().map(|only| vec![only.to_owned()]).or_else(|| value.to_serde().ok())
+        })
+    }
+
+    /// A time that may be zero.
+    fn millis(&mut self, key: &str) -> Option<Duration> {
+        self.count(key, 0).map(|millis| Duration::from_millis(millis as u64).min(A_CENTURY))
+    }
+
+    fn retries(&mut self) -> Option<Retries> {
+        let (first, longest) =
+            (self.millis(keys::RETRY_FIRST_WAIT_MS), self.millis(keys::RETRY_LONGEST_WAIT_MS));
+        let usual = Retries::up_to(self.count(keys::RETRY_LIMIT, 0)?);
+        Some(
+            usual.backoff(first.unwrap_or(usual.first_wait), longest.unwrap_or(usual.longest_wait)),
+        )
+    }
+
+    fn watermarks(&mut self) -> Option<Watermarks> {
+        let max_lag = self.millis(keys::WATERMARK_LAG_MS).unwrap_or_default();
+        let idle_after = self.duration(keys::WATERMARK_IDLE_MS, Duration::from_millis(1));
+        Some(Watermarks { field: self.text(keys::WATERMARK_FIELD)?, max_lag, idle_after })
     }
 
     fn duration(&mut self, key: &str, unit: Duration) -> Option<Duration> {

@@ -74,7 +74,8 @@ pub trait CustomGrouping: Send + 'static {
         Ok(())
     }
 
-    /// Adds any number of `targets` to `chosen`. An error becomes the error of the emit.
+    /// Adds any number of `targets` to `chosen`. An error becomes the error of the emit, and stays
+    /// fatal if it was.
     ///
     /// The tuple is not yet sent, so only its values and its source are filled in.
     fn choose_tasks(

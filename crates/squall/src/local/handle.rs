@@ -117,7 +117,7 @@ impl TopologyHandle {
         &self.run
     }
 
-    pub(super) fn begin_kill(&self, wait: Duration) {
+    pub(crate) fn begin_kill(&self, wait: Duration) {
         self.run.kill(wait);
     }
 
@@ -129,7 +129,7 @@ impl TopologyHandle {
         self.run.is_draining()
     }
 
-    pub(super) fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         self.wait_timeout(Duration::ZERO).is_some()
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! A task's [`emit`]ter writes the tuple into a [`queue`]. The [`scheduler`] runs the receiving
 //! [`task`], whose verdict goes back to the spout's [`ack`] tracker. [`markers`] follow the tuples
-//! to say when input has ended, and a [`run`] holds one submitted topology together.
+//! to say when input has ended or a [`checkpoint`] is due, and a [`run`] holds one submitted
+//! topology together.
 
 mod ack;
+mod checkpoint;
 mod emit;
 mod markers;
 mod queue;
@@ -12,9 +14,9 @@ mod run;
 mod scheduler;
 mod task;
 
-pub(crate) use ack::{AckSender, AckUpdate, NewTree, Trees};
+pub(crate) use ack::{AckSender, AckUpdate, NewTree, Record, Ticket, Trees};
 pub(crate) use emit::{Emitter, Parent};
 pub use run::{Completion, Counts, Ending, ReportedError, TopologyStatus};
 pub(crate) use run::{Counters, Run};
-pub(crate) use scheduler::Pool;
+pub(crate) use scheduler::{Driver, Executor, Fault, Pool, Timers};
 pub(crate) use task::{TaskCore, TaskFactory, bolt_factory, spout_factory};

@@ -17,6 +17,8 @@ use crate::tuple::{ToValue, ValueRef};
 /// `HashMap<String, V>`, above all when the key comes straight from
 /// [`Tuple::value`](crate::Tuple::value). Iteration is in no particular order.
 ///
+/// For checkpoints to keep it, name it with [`State::keyed`](super::State::keyed).
+///
 /// ```
 /// let mut counts = squall::KeyedMap::<i64>::new();
 /// *counts.get_or_default("whale") += 1;
@@ -56,11 +58,26 @@ fn same(a: &Encoded, b: &Encoded) -> bool {
     a.cell() == b.cell() && a.content() == b.content()
 }
 
+thread_local! {
+    static MADE: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
+/// How many maps this thread has made, by which a bolt that forgets to name one is noticed.
+pub(crate) fn keyed_maps_made() -> usize {
+    MADE.get()
+}
+
 impl<V> KeyedMap<V> {
     /// An empty map.
     pub fn new() -> Self {
+        MADE.set(MADE.get() + 1);
         let hasher = Hasher([entropy(), entropy()]);
         Self { inline: HashTable::new(), long: HashTable::new(), hasher }
+    }
+
+    pub(super) fn reserve(&mut self, keys: usize) {
+        // The count comes from a file, so a refusal is no reason to stop: the map grows as usual.
+        let _ = self.inline.try_reserve(keys, |entry| self.hasher.inline(entry.0));
     }
 
     /// The number of keys.

@@ -1,5 +1,21 @@
-//! State that bolts keep by key.
+//! State that components keep, and how it is saved and restored.
+//!
+//! A component names its state to a [`State`], which turns it into a task's [`Snapshot`] or back.
+//! The snapshots of all tasks make a checkpoint, which a [`Journal`] keeps in a [`store`].
 
+mod journal;
 mod keyed_map;
+mod restore;
+mod snapshot;
+pub(crate) mod store;
+mod timers;
+mod visitor;
 
+pub(crate) use journal::{Journal, JournalError};
 pub use keyed_map::KeyedMap;
+pub(crate) use keyed_map::keyed_maps_made;
+pub(crate) use restore::{KeySpread, Restore};
+pub(crate) use snapshot::{Checkpoint, Snapshot};
+pub(crate) use timers::TimerQueue;
+pub use timers::{TimeDomain, Timer};
+pub use visitor::State;

@@ -4,9 +4,11 @@ use std::any::type_name;
 use std::collections::BTreeMap;
 
 use super::declarers::Draft;
+use super::spec::Batching;
 use super::{BoltDeclarer, BoltSpec, Code, ComponentCommon, ComponentObject, SpoutDeclarer};
 use super::{SpoutSpec, StormTopology, Topology, validate};
 use crate::component::{AutoAck, BasicBolt, BasicOutputCollector, Bolt, Component, Factory};
+use crate::component::{BatchBolt, BatchSpout, PerBatch, TopologyContext, Transactions};
 use crate::component::{Failure, Feed, FnBolt, OutputFieldsDeclarer, Spout, share};
 use crate::error::{Error, Result};
 use crate::runtime::{TaskFactory, bolt_factory, spout_factory};
@@ -48,10 +50,49 @@ impl TopologyBuilder {
 
     /// Adds a spout that emits, on its default stream, what is sent to the returned [`Feed`].
     pub fn set_feed(&mut self, id: impl Into<String>, fields: impl Into<Fields>) -> Feed {
+        self.set_feed_with(id, fields, |spout| spout)
+    }
+
+    /// As [`set_feed`](Self::set_feed), with more said about the spout:
+    /// `|spout| spout.retries(Retries::up_to(3))`.
+    pub fn set_feed_with(
+        &mut self,
+        id: impl Into<String>,
+        fields: impl Into<Fields>,
+        declare: impl FnOnce(SpoutDeclarer<'_>) -> SpoutDeclarer<'_>,
+    ) -> Feed {
         let (id, fields) = (id.into(), fields.into());
         let (feed, factory) = Feed::new(&id, fields.clone());
-        self.set_spout(id, factory, 1).output_fields(fields);
+        declare(self.set_spout(id, factory, 1).output_fields(fields));
         feed
+    }
+
+    /// Adds a [`BatchSpout`], which has one task.
+    pub fn set_batch_spout<S: BatchSpout, Form>(
+        &mut self,
+        id: impl Into<String>,
+        factory: impl Factory<S, Form>,
+    ) -> SpoutDeclarer<'_> {
+        let tasks = spout_factory(std::sync::Arc::new(move |context| {
+            Transactions::open(factory.make(context)?, context)
+        }));
+        SpoutDeclarer(self.add::<S>(Kind::Spout, id.into(), tasks, 1)).tasks(1)
+    }
+
+    /// Adds a [`BatchBolt`]. The factory runs for each batch.
+    pub fn set_batch_bolt<B: BatchBolt, Form>(
+        &mut self,
+        id: impl Into<String>,
+        factory: impl Factory<B, Form>,
+        parallelism: usize,
+    ) -> BoltDeclarer<'_> {
+        let factory = share(factory, |bolt| bolt);
+        let per_batch =
+            move |context: &TopologyContext| Ok(PerBatch::new(factory.clone(), context));
+        let declarer =
+            self.add_bolt::<B>(id.into(), bolt_factory(per_batch, |bolt| bolt), parallelism);
+        declarer.0.batching = Batching::AnyOrder;
+        declarer
     }
 
     /// Adds a [`Bolt`].
@@ -62,7 +103,7 @@ impl TopologyBuilder {
         parallelism: usize,
     ) -> BoltDeclarer<'_> {
         let tasks = bolt_factory(factory, |bolt| bolt);
-        BoltDeclarer(self.add::<B>(Kind::Bolt, id.into(), tasks, parallelism))
+        self.add_bolt::<B>(id.into(), tasks, parallelism)
     }
 
     /// Adds a [`BasicBolt`].
@@ -73,7 +114,7 @@ impl TopologyBuilder {
         parallelism: usize,
     ) -> BoltDeclarer<'_> {
         let tasks = bolt_factory(factory, AutoAck);
-        BoltDeclarer(self.add::<B>(Kind::Bolt, id.into(), tasks, parallelism))
+        self.add_bolt::<B>(id.into(), tasks, parallelism)
     }
 
     /// Adds a closure as the `execute` of a [`BasicBolt`]. Each task gets its own clone of the
@@ -97,7 +138,9 @@ impl TopologyBuilder {
     pub fn create_topology(self) -> Result<Topology> {
         let (mut spec, mut code) = (StormTopology::default(), Code::default());
         let mut problems = self.problems;
-        for (kind, Draft { id, object, common, tasks, groupings }) in self.drafts {
+        for (kind, draft) in self.drafts {
+            let Draft { id, object, common, batching, tasks, groupings, .. } = draft;
+            problems.extend(draft.problems);
             if code.tasks.contains_key(&id) {
                 problems.push(format!("two components have the id {id:?}; rename one"));
                 continue;
@@ -109,12 +152,24 @@ impl TopologyBuilder {
                 Kind::Spout => {
                     drop(spec.spouts.insert(id, SpoutSpec { spout_object: object, common }))
                 }
-                Kind::Bolt => drop(spec.bolts.insert(id, BoltSpec { bolt_object: object, common })),
+                Kind::Bolt => {
+                    drop(spec.bolts.insert(id, BoltSpec { bolt_object: object, batching, common }))
+                }
             }
         }
         validate::topology(&spec, &mut problems);
         Error::unless_valid(problems)?;
         Ok(Topology { spec, code })
+    }
+
+    /// Adds a bolt with the declarations of `C`.
+    pub(crate) fn add_bolt<C: Component>(
+        &mut self,
+        id: String,
+        tasks: TaskFactory,
+        parallelism: usize,
+    ) -> BoltDeclarer<'_> {
+        BoltDeclarer(self.add::<C>(Kind::Bolt, id, tasks, parallelism))
     }
 
     fn add<C: Component>(
@@ -135,7 +190,15 @@ impl TopologyBuilder {
         let config = C::configuration();
         let common = ComponentCommon { inputs: Vec::new(), streams, parallelism_hint, config };
         let object = ComponentObject::Rust(type_name::<C>().to_owned());
-        let draft = Draft { id, object, common, tasks, groupings: BTreeMap::new() };
+        let draft = Draft {
+            id,
+            object,
+            common,
+            batching: Batching::None,
+            problems: Vec::new(),
+            tasks,
+            groupings: BTreeMap::new(),
+        };
         &mut self.drafts.push_mut((kind, draft)).1
     }
 }

@@ -4,8 +4,10 @@ use std::any::type_name;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::spec::Batching;
 use super::{ComponentCommon, ComponentObject, StreamInfo};
-use crate::component::{Factory, SharedFactory, share};
+use crate::component::{DEAD_LETTER_FIELDS, DEAD_LETTER_STREAM, Factory, Retries};
+use crate::component::{SharedFactory, Watermarks, share};
 use crate::config::Config;
 use crate::grouping::{CustomGrouping, Grouping};
 use crate::runtime::TaskFactory;
@@ -16,6 +18,9 @@ pub(super) struct Draft {
     pub(super) id: String,
     pub(super) object: ComponentObject,
     pub(super) common: ComponentCommon,
+    pub(super) batching: Batching,
+    /// What the declarers were asked that cannot be done.
+    pub(super) problems: Vec<String>,
     pub(super) tasks: TaskFactory,
     pub(super) groupings: BTreeMap<GlobalStreamId, SharedFactory<Box<dyn CustomGrouping>>>,
 }
@@ -56,6 +61,11 @@ macro_rules! common_methods {
                 self
             }
 
+            /// Makes this component the source of event time for the bolts after it.
+            pub fn watermarks(self, watermarks: Watermarks) -> Self {
+                self.config(Config::for_watermarks(watermarks))
+            }
+
             /// Sets the number of tasks, which the component's executors share.
             pub fn tasks(self, tasks: usize) -> Self {
                 self.config(Config::new().with_tasks(tasks))
@@ -66,7 +76,27 @@ macro_rules! common_methods {
 
 common_methods!(SpoutDeclarer, BoltDeclarer);
 
+impl SpoutDeclarer<'_> {
+    /// Has the engine replay this spout's failed tuples, and declares its dead-letter stream.
+    pub fn retries(self, retries: Retries) -> Self {
+        self.config(Config::for_retries(retries))
+            .output_stream(DEAD_LETTER_STREAM, DEAD_LETTER_FIELDS)
+    }
+}
+
 impl BoltDeclarer<'_> {
+    /// Makes a [`BatchBolt`](crate::BatchBolt) finish a batch only when the rest of the topology
+    /// has processed it and every earlier batch has succeeded. Storm calls this a committer.
+    pub fn finish_in_order(self) -> Self {
+        match self.0.batching {
+            Batching::None => self
+                .0
+                .problems
+                .push(format!("{:?} is not a batch bolt, so it cannot finish in order", self.0.id)),
+            _ => self.0.batching = Batching::InOrder,
+        }
+        self
+    }
     /// Sends each task a tick tuple at this interval.
     pub fn tick_every(self, interval: Duration) -> Self {
         self.config(Config::new().with_tick_interval(interval))

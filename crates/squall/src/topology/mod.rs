@@ -6,12 +6,14 @@ mod graph;
 pub(crate) mod plan;
 mod spec;
 mod validate;
+mod validate_plan;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 pub use builder::TopologyBuilder;
 pub use declarers::{BoltDeclarer, SpoutDeclarer};
+pub(crate) use spec::Batching;
 pub use spec::{BoltSpec, ComponentCommon, ComponentObject, SpoutSpec, StormTopology, StreamInfo};
 
 use crate::component::SharedFactory;

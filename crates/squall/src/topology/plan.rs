@@ -4,17 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::graph::{self, Shape};
-use super::{ComponentCommon, StormTopology, validate};
+use super::{Batching, ComponentCommon, StormTopology, validate, validate_plan};
 use crate::config::{Config, Settings};
 use crate::error::{Error, Result};
 use crate::grouping::{Grouping, Placement};
+use crate::state::KeySpread;
 use crate::tuple::{DEFAULT_STREAM, Fields, GlobalStreamId, TaskId};
 
 /// A root id has 16 bits for its task.
 const MAX_TASKS: usize = u16::MAX as usize;
-
-/// Each pair of linked tasks has a channel, which costs a few hundred bytes even when idle.
-const MAX_CHANNELS: usize = 4_000_000;
 
 /// Everything about a topology that is fixed while it runs.
 pub(crate) struct Plan {
@@ -42,6 +40,14 @@ pub(crate) struct ComponentPlan {
     pub(crate) cycle: Option<usize>,
     /// For a spout, the bolts that its tuples can reach.
     pub(crate) downstream: Vec<usize>,
+    pub(crate) batching: Batching,
+    /// It is a batch bolt, or its tuples can reach one.
+    pub(crate) leads_to_batch_bolt: bool,
+    /// The bolts that finish batches in order and whose tuples can reach it, itself included.
+    pub(crate) ordered_upstream: Vec<usize>,
+    /// It makes watermarks, or passes on those of a component upstream.
+    pub(crate) sends_watermarks: bool,
+    pub(crate) key_spread: KeySpread,
 }
 
 pub(crate) struct StreamPlan {
@@ -61,6 +67,7 @@ pub(crate) struct Link {
     pub(crate) usual_stream: usize,
     pub(crate) within_cycle: bool,
     pub(crate) closes_cycle: bool,
+    pub(crate) markers_only: bool,
 }
 
 impl Plan {
@@ -74,11 +81,14 @@ impl Plan {
             let in_component = Settings::near_misses(common.config());
             warnings.extend(in_component.map(|warning| format!("in {id:?}, {warning}")));
             let is_spout = spec.spouts().contains_key(id);
-            let Some(component) = ComponentPlan::new(id, is_spout, common, config, tasks_so_far)
+            let Some(mut component) =
+                ComponentPlan::new(id, is_spout, common, config, tasks_so_far)
             else {
                 problems.push(format!("{id:?} takes the topology past {MAX_TASKS} tasks"));
                 break;
             };
+            component.batching = spec.bolts().get(id).map_or(Batching::None, |bolt| bolt.batching);
+            component.settings.acking &= !settings.checkpoints;
             tasks_so_far += component.tasks.len();
             components.push(component);
         }
@@ -87,9 +97,11 @@ impl Plan {
         let placement = Placement::in_one_worker(tasks_so_far);
         let mut plan = Self { spec, components, cycles: Vec::new(), settings, placement, warnings };
         plan.link_subscribers();
-        plan.find_cycles();
+        let successors = plan.successors();
+        plan.find_cycles(&successors);
+        plan.trace_reach(&successors);
         plan.link_for_markers();
-        plan.check_size()?;
+        Error::unless_valid(validate_plan::problems(&plan))?;
         Ok(plan)
     }
 
@@ -99,6 +111,15 @@ impl Plan {
 
     pub(crate) fn task_count(&self) -> usize {
         self.components.iter().map(|component| component.tasks.len()).sum()
+    }
+
+    pub(crate) fn spout_tasks(&self) -> impl Iterator<Item = TaskId> {
+        self.components.iter().filter(|c| c.is_spout).flat_map(|spout| spout.tasks.iter().copied())
+    }
+
+    /// The tasks of all spouts and bolts.
+    pub(crate) fn stream_tasks(&self) -> impl Iterator<Item = TaskId> {
+        self.components.iter().flat_map(|component| component.tasks.iter().copied())
     }
 
     pub(crate) fn component_named(&self, id: &str) -> Option<&ComponentPlan> {
@@ -115,7 +136,7 @@ impl Plan {
         match self.component_of(task) {
             Some(spout) if spout.is_spout => format!("spout {:?} (task {task})", spout.id),
             Some(bolt) => format!("bolt {:?} (task {task})", bolt.id),
-            None => format!("task {task}"),
+            None => "the checkpoint coordinator".to_owned(),
         }
     }
 
@@ -142,16 +163,19 @@ impl Plan {
         for (from, stream, to, grouping) in subscriptions {
             let source = &mut self.components[from];
             if let Some(at) = source.streams.iter().position(|declared| declared.id == *stream) {
-                let link = source.link_to(to, at);
+                let link = source.link_to(to, Some(at));
                 source.streams[at].subscribers.push((link, grouping.clone()));
             }
         }
     }
 
-    fn find_cycles(&mut self) {
+    fn successors(&self) -> Vec<Vec<usize>> {
         let targets = |component: &ComponentPlan| component.links.iter().map(|l| l.to).collect();
-        let successors: Vec<Vec<usize>> = self.components.iter().map(targets).collect();
-        let shape = Shape::of(&successors, &self.spouts());
+        self.components.iter().map(targets).collect()
+    }
+
+    fn find_cycles(&mut self, successors: &[Vec<usize>]) {
+        let shape = Shape::of(successors, &self.spouts());
         for (cycle, members) in shape.cycles.iter().enumerate() {
             for &member in members {
                 self.components[member].cycle = Some(cycle);
@@ -162,10 +186,29 @@ impl Plan {
             }
         }
         self.cycles = shape.cycles;
-        for spout in self.spouts() {
-            let mut reached = graph::reachable(&successors, spout);
-            reached.retain(|component| *component != spout);
-            self.components[spout].downstream = reached;
+    }
+
+    /// Works out what each component needs to know of those before and after it.
+    fn trace_reach(&mut self, successors: &[Vec<usize>]) {
+        let any_batch_bolt = self.components.iter().any(|c| c.batching != Batching::None);
+        for from in 0..self.components.len() {
+            let source = &self.components[from];
+            let (ordered, timed) =
+                (source.batching == Batching::InOrder, source.settings.watermarks.is_some());
+            if !(source.is_spout || timed || any_batch_bolt) {
+                continue;
+            }
+            let reached = graph::reachable(successors, from);
+            for &to in &reached {
+                self.components[from].leads_to_batch_bolt |=
+                    self.components[to].batching != Batching::None;
+                self.components[to].sends_watermarks |= timed;
+                self.components[to].ordered_upstream.extend(ordered.then_some(from));
+            }
+            if self.components[from].is_spout {
+                self.components[from].downstream =
+                    reached.into_iter().filter(|to| *to != from).collect();
+            }
         }
     }
 
@@ -189,19 +232,8 @@ impl Plan {
             })
             .collect();
         for (from, to) in wanted {
-            self.components[from].link_to(to, 0);
+            self.components[from].link_to(to, None);
         }
-    }
-
-    fn check_size(&self) -> Result<()> {
-        let targets = |from: &ComponentPlan| -> usize {
-            from.links.iter().map(|link| self.components[link.to].tasks.len()).sum()
-        };
-        let channels: usize = self.components.iter().map(|c| c.tasks.len() * targets(c)).sum();
-        let problem = (channels > MAX_CHANNELS).then(|| {
-            format!("{channels} pairs of tasks are linked, more than {MAX_CHANNELS}; lower the parallelism")
-        });
-        Error::unless_valid(problem.into_iter().collect())
     }
 }
 
@@ -241,18 +273,44 @@ impl ComponentPlan {
             links: Vec::new(),
             cycle: None,
             downstream: Vec::new(),
+            batching: Batching::None,
+            leads_to_batch_bolt: false,
+            ordered_upstream: Vec::new(),
+            sends_watermarks: false,
+            key_spread: key_spread(common),
             config,
             settings,
         })
     }
 
     /// The position of the link to `to`, which is added if it is new.
-    fn link_to(&mut self, to: usize, usual_stream: usize) -> usize {
+    fn link_to(&mut self, to: usize, stream: Option<usize>) -> usize {
+        let (usual_stream, markers_only) = (stream.unwrap_or(0), stream.is_none());
         self.links.iter().position(|link| link.to == to).unwrap_or_else(|| {
-            self.links.push(Link { to, usual_stream, within_cycle: false, closes_cycle: false });
+            self.links.push(Link {
+                to,
+                usual_stream,
+                within_cycle: false,
+                closes_cycle: false,
+                markers_only,
+            });
             self.links.len() - 1
         })
     }
+}
+
+/// An input that goes to all tasks brings no keys of its own, and so does not count.
+fn key_spread(common: &ComponentCommon) -> KeySpread {
+    let mut spreads = common.inputs().filter_map(|(_, grouping)| match grouping {
+        Grouping::All => None,
+        Grouping::Fields(_) => Some(KeySpread::ByKeyGroup),
+        Grouping::Global => Some(KeySpread::FirstTask),
+        _ => Some(KeySpread::Unknown),
+    });
+    spreads
+        .next()
+        .filter(|first| spreads.all(|other| other == *first))
+        .unwrap_or(KeySpread::Unknown)
 }
 
 /// `0..total` in `parts` ranges whose lengths differ by at most one, the longer ones first.

@@ -70,7 +70,19 @@ impl SpoutSpec {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BoltSpec {
     pub(super) bolt_object: ComponentObject,
+    #[serde(default)]
+    pub(super) batching: Batching,
     pub(super) common: ComponentCommon,
+}
+
+/// Whether a bolt finishes batches, and when.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Batching {
+    #[default]
+    None,
+    AnyOrder,
+    InOrder,
 }
 
 impl BoltSpec {

@@ -10,7 +10,7 @@
 //!
 //! Strings are read without checking UTF-8 again. A cell gets a string tag only in
 //! [`Encoded::text`], from a `&str`, and the rest of `tuple` copies cell and content together
-//! and unchanged. Bytes from outside the process must come in through [`Value`], never as cells.
+//! and unchanged. Bytes from outside the process come in only through [`Encoded::parse`].
 #![allow(unsafe_code)]
 
 use std::borrow::Cow;
@@ -268,6 +268,36 @@ impl<'a> Encoded<'a> {
     pub(crate) fn append_to(&self, bytes: &mut Vec<u8>) {
         bytes.extend_from_slice(&self.cell.to_bytes());
         bytes.extend_from_slice(&self.content);
+    }
+
+    /// Reads what [`append_to`](Self::append_to) wrote, from bytes that may be anything, and gives
+    /// the bytes after it. It checks all that the rest of this module relies on.
+    pub(crate) fn parse(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        Self::parse_within(bytes, MAX_DEPTH)
+    }
+
+    fn parse_within(bytes: &'a [u8], depth: usize) -> Option<(Self, &'a [u8])> {
+        let mut elements = Elements(bytes);
+        let value = elements.next()?;
+        let (cell, content) = (value.cell, &value.content[..]);
+        let sound = match cell.tag() {
+            len @ 0..=LONGEST_INLINE => {
+                Cell::short_text(str::from_utf8(&bytes[..len.into()]).ok()?) == Some(cell)
+            }
+            NULL..=FLOAT => true,
+            _ if cell != cell.placed_at(0) => false,
+            TEXT => str::from_utf8(content).is_ok(),
+            BYTES => true,
+            LIST | MAP if (1..=depth).contains(&cell.depth()) => {
+                let mut rest = content;
+                while !rest.is_empty() {
+                    rest = Encoded::parse_within(rest, cell.depth() - 1)?.1;
+                }
+                true
+            }
+            _ => false,
+        };
+        sound.then_some((value, elements.0))
     }
 
     /// The one form that all equal keys share. See [`Cell::canonical`].

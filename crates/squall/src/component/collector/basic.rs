@@ -1,9 +1,10 @@
 //! The collector of a [`BasicBolt`](crate::BasicBolt).
 
 use super::OutputCollector;
-use crate::component::{Failure, Input};
+use crate::component::{Failure, Input, Watermark};
 use crate::error::Result;
-use crate::tuple::{IntoValues, TaskId};
+use crate::state::TimeDomain;
+use crate::tuple::{IntoValues, TaskId, ToValue};
 
 /// Emits for a [`BasicBolt`](crate::BasicBolt), anchoring every tuple to the input.
 ///
@@ -55,6 +56,26 @@ impl<'a> BasicOutputCollector<'a> {
         if let Some(input) = self.input {
             self.out.reset_timeout(input);
         }
+    }
+
+    /// As [`OutputCollector::set_timer`].
+    pub fn set_timer(&mut self, key: impl ToValue, domain: TimeDomain, time: i64) -> Result<()> {
+        self.out.set_timer(key, domain, time)
+    }
+
+    /// As [`OutputCollector::cancel_timer`].
+    pub fn cancel_timer(&mut self, key: impl ToValue, domain: TimeDomain, time: i64) {
+        self.out.cancel_timer(key, domain, time);
+    }
+
+    /// As [`OutputCollector::processing_time`].
+    pub fn processing_time(&self) -> i64 {
+        self.out.processing_time()
+    }
+
+    /// As [`OutputCollector::watermark`].
+    pub fn watermark(&self) -> Watermark {
+        self.out.watermark()
     }
 
     /// Records an error of this component, without failing anything.

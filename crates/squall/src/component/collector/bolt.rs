@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::CollectorHandle;
-use crate::component::{Anchors, Failure, Settle};
+use crate::component::{Anchors, Failure, Settle, Watermark};
 use crate::error::Result;
 use crate::runtime::{AckSender, Emitter, TaskCore};
-use crate::tuple::{IntoValues, TaskId, Tuple};
+use crate::state::{TimeDomain, TimerQueue};
+use crate::tuple::{IntoValues, TaskId, ToValue, Tuple};
 
 /// Emits and settles tuples for a [`Bolt`](crate::Bolt).
 ///
@@ -16,6 +17,10 @@ pub struct OutputCollector {
     pub(crate) emitter: Emitter,
     pub(crate) acks: AckSender,
     handle: CollectorHandle,
+    pub(crate) timers: TimerQueue,
+    pub(crate) watermark: Watermark,
+    /// While this is set, the bolt passes on no later watermark.
+    pub(crate) held_watermark: Option<Watermark>,
 }
 
 impl OutputCollector {
@@ -24,6 +29,9 @@ impl OutputCollector {
             emitter: Emitter::new(task)?,
             acks: AckSender::new(task.clone()),
             handle: CollectorHandle::new(task.clone()),
+            timers: TimerQueue::default(),
+            watermark: Watermark::default(),
+            held_watermark: None,
         })
     }
 
@@ -86,8 +94,40 @@ impl OutputCollector {
         self.handle.report_error(error);
     }
 
+    /// Has `on_timer` called with `key` once the clock of `domain` reaches `time`. Setting the
+    /// same timer again does nothing.
+    ///
+    /// Timers are keyed state: checkpoints keep them, and without checkpoints a restart loses
+    /// them. When input runs dry, all event-time timers fire, before `finish`.
+    pub fn set_timer(&mut self, key: impl ToValue, domain: TimeDomain, time: i64) -> Result<()> {
+        self.timers.set(&key, domain, time)
+    }
+
+    /// Removes a timer, if it is set.
+    pub fn cancel_timer(&mut self, key: impl ToValue, domain: TimeDomain, time: i64) {
+        self.timers.cancel(&key, domain, time);
+    }
+
+    /// [Processing time](TimeDomain::Processing) now, to within a few milliseconds. It is cheap
+    /// enough to ask for every tuple, and is virtual in a simulation.
+    pub fn processing_time(&self) -> i64 {
+        self.emitter.task().run().processing_time(self.emitter.fresh_time())
+    }
+
+    /// How far event time has come for this task.
+    pub fn watermark(&self) -> Watermark {
+        self.watermark
+    }
+
+    /// Passes on no watermark later than `limit`, until this is called with `None`. A bolt that
+    /// holds tuples uses it so that they are not late when it emits them.
+    pub fn hold_watermark(&mut self, limit: Option<Watermark>) {
+        self.held_watermark = limit;
+    }
+
     /// A collector for other threads.
     pub fn handle(&self) -> CollectorHandle {
+        self.emitter.task().note_handle();
         self.handle.clone()
     }
 

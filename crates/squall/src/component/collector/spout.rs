@@ -2,25 +2,31 @@
 
 use std::sync::Arc;
 
+use super::BatchOutputCollector;
 use crate::component::Failure;
 use crate::error::Result;
-use crate::runtime::{Emitter, NewTree, TaskCore, Trees};
-use crate::tuple::{IntoValues, TaskId};
+use crate::runtime::{Emitter, NewTree, Record, TaskCore, Ticket, Trees};
+use crate::tuple::{IntoValues, TaskId, Values};
 
 /// Emits tuples for a [`Spout`](crate::Spout) whose message ids are `Id`.
 ///
 /// Each emit takes a message id, which comes back in `ack` or `fail`, or `None` to leave the
-/// tuple untracked. An emit that gives an error sent nothing, and gets no verdict. Emits can fail
+/// tuple untracked. An emit that gives an error gets no verdict. Emits can fail
 /// or wait as those of an [`OutputCollector`](super::OutputCollector) do.
 pub struct SpoutOutputCollector<Id> {
     pub(crate) emitter: Emitter,
     pub(crate) trees: Trees<Id>,
-    task: Arc<TaskCore>,
+    /// Whether the engine may have to emit a tuple again.
+    keeps_values: bool,
 }
 
 impl<Id> SpoutOutputCollector<Id> {
     pub(crate) fn new(task: &Arc<TaskCore>, trees: Trees<Id>) -> Result<Self, Failure> {
-        Ok(Self { emitter: Emitter::new(task)?, trees, task: task.clone() })
+        Ok(Self {
+            emitter: Emitter::new(task)?,
+            trees,
+            keeps_values: task.settings().retries.is_some(),
+        })
     }
 
     /// Emits on the default stream: `out.emit((line,), line_number)`.
@@ -48,7 +54,8 @@ impl<Id> SpoutOutputCollector<Id> {
         values: impl IntoValues,
         id: impl Into<Option<Id>>,
     ) -> Result<()> {
-        self.tracking(id.into(), |emitter, root| emitter.emit_direct(task, stream, &root, &values))
+        let ticket = self.ticket(id.into(), self.emitter.stream(stream)?, Some(task), &values);
+        self.tracking(ticket, |emitter, root| emitter.emit_direct(task, stream, &root, &values))
     }
 
     /// As [`emit_to`](Self::emit_to), and gives the tasks that receive the tuple.
@@ -58,37 +65,78 @@ impl<Id> SpoutOutputCollector<Id> {
         values: impl IntoValues,
         id: impl Into<Option<Id>>,
     ) -> Result<Vec<TaskId>> {
-        self.tracking(id.into(), |emitter, root| emitter.emit_with_tasks(stream, &root, &values))
+        let ticket = self.ticket(id.into(), self.emitter.stream(stream)?, None, &values);
+        self.tracking(ticket, |emitter, root| emitter.emit_with_tasks(stream, &root, &values))
+    }
+
+    /// Emits a batch: all that `fill` emits, which may be nothing. The batch has one verdict, under
+    /// `id`, once every [`BatchBolt`](crate::BatchBolt) downstream has finished it.
+    ///
+    /// To replay a batch, emit it again with the same `batch_id`. Bolts that finish in order take
+    /// this task's batches by rising `batch_id`, and wait for a failed one to be replayed. Batches
+    /// are tracked even if acking is off, and are not subject to [`Retries`](crate::Retries).
+    pub fn emit_batch(
+        &mut self,
+        batch_id: u64,
+        id: Id,
+        fill: impl FnOnce(&mut BatchOutputCollector) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let (tree, end) = self.trees.begin_batch(id, batch_id, self.emitter.task().now());
+        if let Err(failure) =
+            fill(&mut BatchOutputCollector::new(&mut self.emitter, &tree, batch_id))
+        {
+            self.trees.cancel(tree);
+            return Err(failure);
+        }
+        self.emitter.send_batch_end(end, &tree);
+        self.trees.launch(tree, self.emitter.fresh_time());
+        Ok(())
     }
 
     /// How many tuples this task has emitted with an id and not yet heard a verdict on.
     pub fn pending_count(&mut self) -> usize {
-        self.trees.with(|tracker| tracker.unanswered())
+        self.trees.with(|ledger| ledger.unanswered())
     }
 
     /// Records an error of this component.
     pub fn report_error(&mut self, error: impl Into<Failure>) {
-        self.task.report(&error.into());
+        self.emitter.task().report(&error.into());
     }
 
     /// Records why a tuple could not be emitted, and counts it as failed.
     pub(crate) fn give_up_on_tuple(&mut self, error: crate::Error) {
-        self.task.counters().failed.add(1);
+        self.emitter.task().counters().failed.add(1);
         self.report_error(error);
     }
 
     #[inline(always)]
     fn emit_on(&mut self, stream: usize, values: &impl IntoValues, id: Option<Id>) -> Result<()> {
-        self.tracking(id, |emitter, root| emitter.emit(stream, &root, values))
+        let ticket = self.ticket(id, stream, None, values);
+        self.tracking(ticket, |emitter, root| emitter.emit(stream, &root, values))
     }
 
     #[inline(always)]
-    fn tracking<R>(
-        &mut self,
+    fn ticket(
+        &self,
         id: Option<Id>,
+        stream: usize,
+        direct: Option<TaskId>,
+        values: &impl IntoValues,
+    ) -> Option<Ticket<Id>> {
+        // Values that cannot be copied cannot be emitted either, and the emit says why.
+        let fields = || &self.emitter.task().component().streams[stream].fields;
+        let record =
+            || Some(Record { stream, direct, values: Values::capture(values, fields()).ok()? });
+        id.map(|id| Ticket::new(id, if self.keeps_values { record() } else { None }))
+    }
+
+    #[inline(always)]
+    pub(crate) fn tracking<R>(
+        &mut self,
+        ticket: Option<Ticket<Id>>,
         emit: impl FnOnce(&mut Emitter, &NewTree) -> Result<R>,
     ) -> Result<R> {
-        let tree = self.trees.begin(id);
+        let tree = self.trees.begin(ticket);
         let emitted = emit(&mut self.emitter, &tree);
         match emitted {
             Ok(_) => self.trees.launch(tree, self.emitter.recent_time()),

@@ -8,11 +8,14 @@
 //! There are no acker tasks: a spout task's [`Tracker`] keeps its own trees, and each bolt task's
 //! [`AckSender`] writes to it directly.
 
+mod batch_order;
+mod ledger;
 mod limit;
 mod sender;
 mod tracker;
 mod trees;
 
+pub(crate) use ledger::{Attempts, Chore, Ledger, Record, Ticket};
 pub(crate) use limit::PendingLimit;
 pub(crate) use sender::AckSender;
 pub(crate) use tracker::{Tracker, Verdict};

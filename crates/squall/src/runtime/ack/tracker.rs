@@ -25,8 +25,6 @@ pub(crate) struct Tracker<Id> {
     stragglers: BTreeMap<Root, Tree<Id>>,
     open: usize,
     verdicts: VecDeque<(Id, Verdict)>,
-    /// Verdicts taken whose callbacks have not returned.
-    in_callback: usize,
     timeout: Option<Duration>,
     /// The timeout, and a margin for start times that are read from a coarse clock.
     allowance: Duration,
@@ -46,7 +44,7 @@ impl<Id> Tracker<Id> {
             stragglers: BTreeMap::new(),
             open: 0,
             verdicts: VecDeque::new(),
-            in_callback: 0,
+
             timeout,
             allowance: timeout.map_or(Duration::MAX, |timeout| timeout + timeout / 40),
         }
@@ -58,10 +56,10 @@ impl<Id> Tracker<Id> {
         self.first.plus(self.ring.len() as u64)
     }
 
-    /// Trees whose verdicts the spout has not finished hearing.
+    /// Trees whose verdicts have not been taken.
     #[inline]
-    pub(crate) fn unanswered(&self) -> usize {
-        self.open + self.verdicts.len() + self.in_callback
+    pub(crate) fn len(&self) -> usize {
+        self.open + self.verdicts.len()
     }
 
     /// Opens a tree before its tuples are sent, since their acks may come before the emit returns.
@@ -86,8 +84,8 @@ impl<Id> Tracker<Id> {
     }
 
     /// Forgets a tree, with no verdict.
-    pub(crate) fn cancel(&mut self, root: Root) {
-        self.remove(root);
+    pub(crate) fn cancel(&mut self, root: Root) -> Option<Id> {
+        self.remove(root).map(|tree| tree.id)
     }
 
     /// An update for a tree that has had its verdict is ignored.
@@ -135,15 +133,9 @@ impl<Id> Tracker<Id> {
         self.fail_where(|_| true, reason);
     }
 
-    /// The next verdict to deliver. Call [`delivered`](Self::delivered) after its callback.
     #[inline]
     pub(crate) fn take_verdict(&mut self) -> Option<(Id, Verdict)> {
-        self.verdicts.pop_front().inspect(|_| self.in_callback += 1)
-    }
-
-    #[inline]
-    pub(crate) fn delivered(&mut self) {
-        self.in_callback -= 1;
+        self.verdicts.pop_front()
     }
 
     pub(crate) fn has_verdicts(&self) -> bool {
@@ -219,7 +211,7 @@ mod tests {
     }
 
     fn verdicts(tracker: &mut Tracker<u64>) -> Vec<(u64, Result<(), FailKind>)> {
-        let next = || tracker.take_verdict().inspect(|_| tracker.delivered());
+        let next = || tracker.take_verdict();
         std::iter::from_fn(next).map(|(id, verdict)| (id, verdict.map_err(|r| r.kind()))).collect()
     }
 
@@ -261,7 +253,7 @@ mod tests {
         }
         tracker.xor(stuck, 0xaa);
         assert_eq!(verdicts(&mut tracker), [(0, Ok(()))]);
-        assert_eq!(tracker.unanswered(), 0);
+        assert_eq!(tracker.len(), 0);
     }
 
     #[test]

@@ -1,87 +1,119 @@
-//! A spout's way to its tracker.
+//! A spout's way to its ledger.
 
 use std::cell::Cell;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Tracker;
+use super::{Ledger, Ticket};
 use crate::component::Anchors;
 use crate::runtime::Parent;
+use crate::runtime::markers::BatchEnd;
 use crate::runtime::scheduler::Executor;
 use crate::time::Time;
 use crate::tuple::row::{BatchTag, Root};
 
-/// The tracker of a spout task, which takes a lock only if an ack handler shares it.
+/// The ledger of a spout task, which takes a lock only if an ack handler shares it.
 pub(crate) struct Trees<Id> {
     access: Access<Id>,
     acking: bool,
 }
 
 enum Access<Id> {
-    Sole(Tracker<Id>),
+    Sole(Box<Ledger<Id>>),
     /// With the handler's executor, to wake when it has something new to do.
-    Shared(Arc<Mutex<Tracker<Id>>>, Arc<Executor>),
+    Shared(Arc<Mutex<Ledger<Id>>>, Arc<Executor>),
 }
 
-/// What a spout's emit is anchored to.
+/// What an emit is anchored to when it has no tuple for a parent.
 pub(crate) struct NewTree {
-    /// The tree in the tracker, if the emit has a message id.
+    /// The tree in the ledger, if the emit has a message id.
     tracked_as: Option<Root>,
     /// The tree that the tuples are told they are in, which is none if acking is off.
     root: Root,
+    batch: Option<BatchTag>,
     edges: Cell<u64>,
 }
 
+impl NewTree {
+    /// A parent in the tree `root`, for tuples of a batch.
+    pub(crate) fn in_batch(root: Root, tag: BatchTag) -> Self {
+        Self { tracked_as: Some(root), root, batch: Some(tag), edges: Cell::new(0) }
+    }
+
+    /// The XOR of the edges to its children.
+    pub(crate) fn edges(&self) -> u64 {
+        self.edges.get()
+    }
+}
+
 impl<Id> Trees<Id> {
-    pub(crate) fn sole(tracker: Tracker<Id>, acking: bool) -> Self {
-        Self { access: Access::Sole(tracker), acking }
+    pub(crate) fn sole(ledger: Ledger<Id>, acking: bool) -> Self {
+        Self { access: Access::Sole(Box::new(ledger)), acking }
     }
 
     pub(crate) fn shared(
-        tracker: Arc<Mutex<Tracker<Id>>>,
+        ledger: Arc<Mutex<Ledger<Id>>>,
         handler: Arc<Executor>,
         acking: bool,
     ) -> Self {
-        Self { access: Access::Shared(tracker, handler), acking }
+        Self { access: Access::Shared(ledger, handler), acking }
     }
 
     #[inline(always)]
-    pub(crate) fn with<R>(&mut self, act: impl FnOnce(&mut Tracker<Id>) -> R) -> R {
+    pub(crate) fn with<R>(&mut self, act: impl FnOnce(&mut Ledger<Id>) -> R) -> R {
         match &mut self.access {
-            Access::Sole(tracker) => act(tracker),
-            Access::Shared(tracker, _) => act(&mut tracker.lock()),
+            Access::Sole(ledger) => act(ledger),
+            Access::Shared(ledger, _) => act(&mut ledger.lock()),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn begin(&mut self, id: Option<Id>) -> NewTree {
-        let tracked_as = id.map(|id| self.with(|tracker| tracker.open(id)));
+    pub(crate) fn begin(&mut self, ticket: Option<Ticket<Id>>) -> NewTree {
+        let tracked_as = ticket.map(|ticket| self.with(|ledger| ledger.tracker.open(ticket)));
         let root = tracked_as.filter(|_| self.acking).unwrap_or(Root::NONE);
-        NewTree { tracked_as, root, edges: Cell::new(0) }
+        NewTree { tracked_as, root, batch: None, edges: Cell::new(0) }
+    }
+
+    pub(crate) fn begin_batch(&mut self, id: Id, batch_id: u64, now: Time) -> (NewTree, BatchEnd) {
+        let end = self.with(|ledger| ledger.open_batch(id, batch_id, now));
+        (NewTree::in_batch(end.tree, end.tag), end)
+    }
+
+    pub(crate) fn begin_commit(&mut self, ticket: Ticket<Id>, tag: BatchTag) -> NewTree {
+        NewTree::in_batch(self.with(|ledger| ledger.tracker.open(ticket)), tag)
     }
 
     #[inline(always)]
     pub(crate) fn launch(&mut self, tree: NewTree, now: Time) {
         let Some(root) = tree.tracked_as else { return };
-        let edges = if self.acking { tree.edges.get() } else { 0 };
+        let edges = if tree.root.is_tree() { tree.edges.get() } else { 0 };
         match &mut self.access {
-            Access::Sole(tracker) => tracker.launch(root, edges, now),
-            Access::Shared(tracker, handler) => {
-                let mut tracker = tracker.lock();
-                tracker.launch(root, edges, now);
+            Access::Sole(ledger) => ledger.tracker.launch(root, edges, now),
+            Access::Shared(ledger, handler) => {
+                let mut ledger = ledger.lock();
+                ledger.tracker.launch(root, edges, now);
                 // The handler sets its timer only while some tree is open.
-                if tracker.has_verdicts() || tracker.unanswered() == 1 {
-                    drop(tracker);
+                if ledger.has_verdicts() || ledger.tracker.len() == 1 {
+                    drop(ledger);
                     handler.wake();
                 }
             }
         }
     }
 
+    /// Has the handler, if there is one, look for verdicts that no update has caused.
+    pub(crate) fn nudge(&self) {
+        if let Access::Shared(ledger, handler) = &self.access
+            && ledger.lock().has_verdicts()
+        {
+            handler.wake();
+        }
+    }
+
     pub(crate) fn cancel(&mut self, tree: NewTree) {
         if let Some(root) = tree.tracked_as {
-            self.with(|tracker| tracker.cancel(root));
+            self.with(|ledger| ledger.cancel(root));
         }
     }
 }
@@ -89,7 +121,7 @@ impl<Id> Trees<Id> {
 impl Anchors for NewTree {
     #[inline(always)]
     fn root(&self) -> Root {
-        self.root
+        if self.batch.is_some() { Root::EXTENDED } else { self.root }
     }
 
     #[inline(always)]
@@ -110,7 +142,7 @@ impl Parent for NewTree {
     }
 
     fn batch(&self) -> Option<BatchTag> {
-        None
+        self.batch
     }
 
     fn add_child(&self, edge: u64) {

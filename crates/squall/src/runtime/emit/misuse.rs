@@ -121,7 +121,11 @@ pub(super) fn too_large(task: &TaskCore, bytes: usize) -> Error {
 pub(super) fn custom_grouping_failed(task: &TaskCore, stream: &str, failure: &Failure) -> Error {
     let what =
         format!("cannot emit on stream {stream:?}, since a custom grouping failed: {failure}");
-    error(ErrorKind::InvalidValue, task, what)
+    error(
+        if failure.is_fatal() { ErrorKind::InvalidEmit } else { ErrorKind::InvalidValue },
+        task,
+        what,
+    )
 }
 
 /// Fails the trees that would add to a full cycle. If there are none, nobody would replay the

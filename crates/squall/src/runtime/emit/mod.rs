@@ -14,11 +14,12 @@ pub use lineage::Parent;
 use stream::Stream;
 
 use super::TaskCore;
+use super::markers::{BatchEnd, Marker, WatermarkSource};
 use super::queue::Outlet;
 use super::scheduler::Executor;
 use crate::component::{Anchors, Failure};
 use crate::error::Result;
-use crate::random::Random;
+use crate::random::{Random, entropy};
 use crate::time::Time;
 use crate::tuple::cell::{Cell, Encoded};
 use crate::tuple::row::{self, Draft, Root};
@@ -38,6 +39,7 @@ pub(crate) struct Emitter {
     chosen: Vec<(usize, bool)>,
     key_bytes: Vec<u8>,
     trees: Vec<Cell>,
+    pub(crate) watermarks: Option<WatermarkSource>,
 }
 
 impl Emitter {
@@ -51,13 +53,18 @@ impl Emitter {
         Ok(Self {
             streams: streams.collect::<Result<_, _>>()?,
             outlets: task.outputs().map(|channel| Outlet::new(channel.clone())).collect(),
-            edges: Random::new(executor.driver().seed()),
+            edges: Random::new(entropy()),
             emitted: 0,
             executor,
             task: task.clone(),
             chosen: Vec::new(),
             key_bytes: Vec::new(),
             trees: Vec::new(),
+            watermarks: task
+                .settings()
+                .watermarks
+                .clone()
+                .map(|settings| WatermarkSource::new(settings, task.now())),
         })
     }
 
@@ -140,7 +147,7 @@ impl Emitter {
         )
     }
 
-    /// Checks everything before it writes anything, so that a refused emit leaves no trace.
+    /// Checks the values and chooses all receivers before it writes, so that a misuse sends nothing.
     #[inline(never)]
     fn emit_anything(
         &mut self,
@@ -152,6 +159,7 @@ impl Emitter {
         let Self { streams, outlets, task, chosen, key_bytes, trees, edges, .. } = self;
         let stream = &mut streams[position];
         stream.check(task, direct.is_some(), values)?;
+        let time = stream.event_time(task, values)?;
         chosen.clear();
         match direct {
             Some(target) => stream.choose_task(task, target, chosen)?,
@@ -169,8 +177,31 @@ impl Emitter {
             }
             outlet.append(cells, |row| draft.write(row));
         }
+        if let Some((watermarks, time)) = self.watermarks.as_mut().zip(time) {
+            watermarks.on_tuple(time);
+        }
         self.executor.published();
         Ok(())
+    }
+
+    /// Tells the tasks on the way to a batch bolt that `parent`'s batch has no more tuples here.
+    pub(crate) fn send_batch_end(&mut self, end: BatchEnd, parent: &dyn Parent) {
+        self.flush();
+        for channel in self.task.outputs_to_batch_bolts() {
+            let edge = self.edges.next();
+            parent.add_child(edge);
+            channel.send_marker(Marker::BatchEnd(Box::new(BatchEnd { edge, ..end })));
+        }
+    }
+
+    pub(crate) fn task(&self) -> &Arc<TaskCore> {
+        &self.task
+    }
+
+    /// The time now, to within a few milliseconds.
+    #[inline]
+    pub(crate) fn fresh_time(&self) -> Time {
+        self.executor.fresh_time()
     }
 
     /// The time of the last emit, to within a few milliseconds.

@@ -18,6 +18,8 @@ pub(super) struct Stream {
     declared: bool,
     direct: bool,
     debug: bool,
+    /// The field that watermarks are made from.
+    time_field: Option<usize>,
     /// The number of fields if emits can take the quick way; otherwise a number that matches none.
     quick_width: usize,
     routes: Vec<Route>,
@@ -82,12 +84,21 @@ impl Stream {
         let routes =
             subscribers.map(|(link, grouping)| Route::new(task, position, *link, grouping));
         let routes = routes.collect::<Result<Vec<_>, _>>()?;
-        let quick = matches!(&routes[..], [only] if !only.names_stream) && !plan.direct && !debug;
+        let time_field = task
+            .settings()
+            .watermarks
+            .as_ref()
+            .and_then(|w| plan.fields.field_index(&w.field).ok());
+        let quick = time_field.is_none()
+            && matches!(&routes[..], [only] if !only.names_stream)
+            && !plan.direct
+            && !debug;
         Ok(Self {
             source: task.sources()[position].clone(),
             declared: plan.declared,
             direct: plan.direct,
             debug,
+            time_field,
             quick_width: if quick { plan.fields.len() } else { usize::MAX },
             routes,
         })
@@ -136,6 +147,20 @@ impl Stream {
             task.log_debug(format_args!("emits {values:?} on stream {:?}", self.id()));
         }
         Ok(())
+    }
+
+    /// The time of a tuple that has passed [`check`](Self::check), if watermarks follow this stream.
+    #[inline]
+    pub(super) fn event_time(&self, task: &TaskCore, values: &[Encoded]) -> Result<Option<i64>> {
+        let Some(field) = self.time_field else { return Ok(None) };
+        let value = values[field].view();
+        value.as_i64().map(Some).ok_or_else(|| {
+            let why = format!(
+                "watermarks need an integer of milliseconds, and it is {}",
+                value.to_value().describe()
+            );
+            misuse::unfit_value(task, self.fields().get(field), &why)
+        })
     }
 
     /// Adds the outlets that the groupings choose, each with whether its rows name the stream.

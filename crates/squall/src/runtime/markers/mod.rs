@@ -7,12 +7,23 @@
 //!
 //! Markers cannot go round a cycle, since each member would wait for the others. There, the
 //! [`quiescence`] count stands in for them.
+//!
+//! The same path carries [checkpoint barriers](alignment), [`watermarks`] and the
+//! [ends of batches](batch_ends), each with a state machine that merges a task's inputs.
 
+mod alignment;
+mod batch_ends;
 mod inflow;
 mod quiescence;
+mod watermarks;
 
+pub(crate) use alignment::Alignment;
+pub(crate) use batch_ends::{Arrival, BatchEnd, BatchEnds, Expected};
 pub(crate) use inflow::Inflow;
 pub(crate) use quiescence::{CycleMessage, Order, Quiescence, Report, channel_weight};
+pub(crate) use watermarks::{WatermarkMerge, WatermarkSource};
+
+use crate::component::Watermark;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Marker {
@@ -20,4 +31,9 @@ pub(crate) enum Marker {
     Flush,
     /// The sender will never have more.
     End,
+    /// The sender has saved its state for this checkpoint.
+    Barrier(u64),
+    Watermark(Watermark),
+    /// The sender has finished a batch.
+    BatchEnd(Box<BatchEnd>),
 }

@@ -13,6 +13,7 @@ use parking_lot::{Condvar, Mutex};
 use super::{AckMessage, Batch, Mailbox, Message, SpoutGate};
 use crate::config::Settings;
 use crate::runtime::markers::Marker;
+use crate::runtime::scheduler::Fault;
 use crate::tuple::cell::CELL_BYTES;
 
 /// What a channel carries, and so what happens when it is full.
@@ -114,8 +115,11 @@ impl Channel {
     }
 
     pub(super) fn send(&self, batch: Batch) {
-        if let Flow::Acks = self.flow {
-            return self.receiver.post_ack(AckMessage::Batch(batch));
+        let dropped = self.sender.executor().driver().injects(Fault::Drop);
+        match self.flow {
+            Flow::Acks if dropped => return,
+            Flow::Acks => return self.receiver.post_ack(AckMessage::Batch(batch)),
+            _ => {}
         }
         let mut state = self.state.lock();
         state.dry = false;
@@ -128,7 +132,13 @@ impl Channel {
                 _ => self.sender.output_filled(),
             }
         }
-        self.receiver.put(Message::Rows { input: self.input, batch }, self.closes_cycle());
+        let input = self.input;
+        let message = if dropped {
+            Message::Gap { input, lost: batch }
+        } else {
+            Message::Rows { input, batch }
+        };
+        self.receiver.put(message, self.closes_cycle());
         drop(state);
         self.receiver.wake();
     }
@@ -167,7 +177,8 @@ impl Channel {
             return;
         }
         let mut state = self.state.lock();
-        while state.full && !self.receiver.is_closed() {
+        // A receiver that is aligning may be waiting for another task of the sender's executor.
+        while state.full && !self.receiver.is_closed() && !self.receiver.is_aligning() {
             self.room.wait_for(&mut state, RECHECK_RECEIVER);
         }
     }

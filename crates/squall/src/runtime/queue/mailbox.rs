@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::Batch;
 use crate::runtime::ack::AckUpdate;
-use crate::runtime::markers::{CycleMessage, Marker};
+use crate::runtime::markers::{BatchEnd, CycleMessage, Marker};
 use crate::runtime::scheduler::Executor;
 use crate::time::{AtomicTime, Time};
 use crate::tuple::TaskId;
@@ -17,9 +17,22 @@ use crate::tuple::row::Root;
 
 /// Input for a bolt.
 pub(crate) enum Message {
-    Rows { input: usize, batch: Batch },
-    Marker { input: usize, marker: Marker },
+    Rows {
+        input: usize,
+        batch: Batch,
+    },
+    Marker {
+        input: usize,
+        marker: Marker,
+    },
+    /// Rows that were lost on their way, of which the receiver notices only the gap.
+    Gap {
+        input: usize,
+        lost: Batch,
+    },
     Cycle(CycleMessage),
+    /// It is this batch's turn to finish in order.
+    Commit(Box<BatchEnd>),
 }
 
 /// News for a spout about its trees.
@@ -40,6 +53,7 @@ pub(crate) struct Mailbox {
     oldest_in_hand: AtomicTime,
     full_outputs: AtomicUsize,
     paused: AtomicBool,
+    aligning: AtomicBool,
     woken: AtomicBool,
 }
 
@@ -64,6 +78,15 @@ impl Lanes {
 }
 
 impl Message {
+    /// The input that the message came on, if it came on a channel.
+    pub(crate) fn input(&self) -> Option<usize> {
+        match self {
+            Self::Rows { input, .. } | Self::Marker { input, .. } | Self::Gap { input, .. } => {
+                Some(*input)
+            }
+            Self::Cycle(_) | Self::Commit(_) => None,
+        }
+    }
     fn rows_sent_at(&self) -> Option<Time> {
         if let Self::Rows { batch, .. } = self { Some(batch.sent_at) } else { None }
     }
@@ -80,6 +103,7 @@ impl Mailbox {
             oldest_in_hand: AtomicTime::new(Time::NEVER),
             full_outputs: AtomicUsize::new(0),
             paused: AtomicBool::new(false),
+            aligning: AtomicBool::new(false),
             woken: AtomicBool::new(false),
         })
     }
@@ -95,6 +119,18 @@ impl Mailbox {
 
     pub(crate) fn wake(&self) {
         self.executor.wake();
+    }
+
+    /// Makes the task take a new turn after its current call.
+    pub(crate) fn interrupt(&self) {
+        self.executor.interrupt();
+        self.executor.wake();
+    }
+
+    /// Delivers a message ahead of the rows that wait.
+    pub(crate) fn post_urgently(&self, message: Message) {
+        self.put(message, true);
+        self.wake();
     }
 
     /// Queues a message; the caller wakes the task once it holds no lock.
@@ -192,6 +228,15 @@ impl Mailbox {
         if self.is_paused() != paused {
             self.paused.store(paused, SeqCst);
         }
+    }
+
+    /// Whether the task has had a checkpoint's barrier and not yet passed it on.
+    pub(crate) fn is_aligning(&self) -> bool {
+        self.aligning.load(SeqCst)
+    }
+
+    pub(crate) fn set_aligning(&self, aligning: bool) {
+        self.aligning.store(aligning, SeqCst);
     }
 
     /// Whether the user's waker was woken since the last call.

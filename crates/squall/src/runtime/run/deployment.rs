@@ -1,11 +1,12 @@
 //! The running tasks of a topology, as seen from outside them.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use crate::runtime::checkpoint::Board;
 use crate::runtime::queue::{Mailbox, SpoutGate};
 use crate::runtime::scheduler::Executor;
 use crate::tuple::TaskId;
@@ -15,19 +16,37 @@ pub(crate) struct Deployment {
     mailboxes: Vec<Arc<Mailbox>>,
     spout_gate: Arc<SpoutGate>,
     halted: AtomicBool,
+    checkpoints: Option<Arc<Board>>,
+    rollback: OnceLock<Rollback>,
     /// The tasks that have not ended, each with its number of parts: a spout's ack handler is one.
     live: Mutex<BTreeMap<TaskId, usize>>,
     overseer: Arc<Executor>,
+}
+
+/// Why a deployment must give way to a new one.
+pub(crate) struct Rollback {
+    pub(super) cause: String,
+    /// The cause is not the topology's fault, so it uses up no restart.
+    pub(super) excused: bool,
 }
 
 impl Deployment {
     pub(super) fn new(
         mailboxes: Vec<Arc<Mailbox>>,
         spout_gate: Arc<SpoutGate>,
+        checkpoints: Option<Arc<Board>>,
         overseer: Arc<Executor>,
     ) -> Arc<Self> {
         let live = Mutex::new(mailboxes.iter().map(|mailbox| (mailbox.task(), 1)).collect());
-        Arc::new(Self { mailboxes, spout_gate, halted: AtomicBool::new(false), live, overseer })
+        Arc::new(Self {
+            mailboxes,
+            spout_gate,
+            halted: AtomicBool::new(false),
+            checkpoints,
+            rollback: OnceLock::new(),
+            live,
+            overseer,
+        })
     }
 
     pub(crate) fn mailbox(&self, task: TaskId) -> &Arc<Mailbox> {
@@ -40,10 +59,29 @@ impl Deployment {
 
     /// Makes every task look at the topology's status after its current call.
     pub(super) fn interrupt_all(&self) {
-        for mailbox in &self.mailboxes {
-            mailbox.executor().interrupt();
-            mailbox.wake();
+        self.mailboxes.iter().for_each(|mailbox| mailbox.interrupt());
+        self.checkpoints.iter().for_each(|board| board.coordinator().wake());
+    }
+
+    pub(crate) fn wake_all(&self) {
+        self.mailboxes.iter().for_each(|mailbox| mailbox.wake());
+    }
+
+    pub(crate) fn checkpoints(&self) -> Option<&Arc<Board>> {
+        self.checkpoints.as_ref()
+    }
+
+    /// Halts every task, for the overseer to start them again from the last checkpoint.
+    pub(crate) fn roll_back(&self, cause: String, excused: bool) {
+        if !self.is_halted() {
+            self.rollback.get_or_init(|| Rollback { cause, excused });
+            self.halt();
+            self.overseer.wake();
         }
+    }
+
+    pub(crate) fn rollback(&self) -> Option<&Rollback> {
+        self.rollback.get()
     }
 
     /// Makes every task stop after its current call, and drops the tuples that wait.

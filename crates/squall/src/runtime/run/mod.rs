@@ -6,6 +6,7 @@ mod outcome;
 mod overseer;
 mod wiring;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -22,10 +23,11 @@ use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::grouping::CustomGrouping;
 use crate::log;
+use crate::state::store::{self, MemoryStore, Store};
 use crate::time::Time;
 use crate::topology::plan::Plan;
 use crate::topology::{Code, Topology};
-use crate::tuple::{GlobalStreamId, TaskId};
+use crate::tuple::{GlobalStreamId, SYSTEM_COMPONENT, TaskId};
 
 /// What a topology's tasks and its owner share: the wishes of the one and the news of the other.
 /// The [`overseer`] acts on both.
@@ -37,10 +39,11 @@ pub(crate) struct Run {
     code: Mutex<Option<Arc<Code>>>,
     overseer: Arc<Executor>,
     submitted_at: Time,
+    submitted_ms: i64,
     active: AtomicBool,
     ever_active: AtomicBool,
     draining: AtomicBool,
-    /// By component.
+    /// By component, and then one for the run itself.
     counters: Vec<Counters>,
     errors: Vec<Mutex<errors::ErrorLog>>,
     state: Mutex<State>,
@@ -54,6 +57,8 @@ struct State {
     failure: Option<Error>,
     outcome: Option<Result<Completion>>,
     ended_at: Option<Time>,
+    /// By folder, for a topology that has no state location.
+    memory_stores: BTreeMap<String, Arc<MemoryStore>>,
 }
 
 #[derive(Clone, Copy)]
@@ -78,12 +83,13 @@ impl Run {
             id: format!("{name}-{serial}-{}", driver.epoch_ms() / 1000),
             code: Mutex::new(Some(Arc::new(code))),
             submitted_at: driver.now(),
+            submitted_ms: driver.epoch_ms() as i64,
             overseer: Executor::new(driver),
             active: AtomicBool::new(false),
             ever_active: AtomicBool::new(false),
             draining: AtomicBool::new(false),
-            counters: plan.components.iter().map(|_| Counters::default()).collect(),
-            errors: plan.components.iter().map(|_| Mutex::default()).collect(),
+            counters: (0..=plan.components.len()).map(|_| Counters::default()).collect(),
+            errors: (0..=plan.components.len()).map(|_| Mutex::default()).collect(),
             state: Mutex::default(),
             ended: Condvar::new(),
             plan,
@@ -111,6 +117,31 @@ impl Run {
 
     fn driver(&self) -> &Arc<dyn Driver> {
         self.overseer.driver()
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.driver().now()
+    }
+
+    /// `time` in milliseconds since the Unix epoch. It follows no step of the wall clock.
+    pub(crate) fn processing_time(&self, time: Time) -> i64 {
+        self.submitted_ms.saturating_add((time - self.submitted_at).as_millis() as i64)
+    }
+
+    /// When processing time reaches `millis`.
+    pub(crate) fn time_of(&self, millis: i64) -> Time {
+        self.submitted_at
+            + Duration::from_millis(millis.saturating_sub(self.submitted_ms).max(0) as u64)
+    }
+
+    /// The store for this topology's folder, with `suffix` added to its name.
+    pub(crate) fn store(&self, suffix: &str) -> Result<Arc<dyn Store>, String> {
+        let folder = format!("{}{suffix}", self.name);
+        match (self.driver().store(&folder), &self.plan.settings.state_location) {
+            (Some(simulated), _) => Ok(simulated),
+            (None, Some(location)) => store::open(location, &folder),
+            (None, None) => Ok(self.state.lock().memory_stores.entry(folder).or_default().clone()),
+        }
     }
 
     pub(crate) fn custom_grouping(
@@ -168,6 +199,19 @@ impl Run {
         self.overseer.wake();
     }
 
+    /// Ends the run without calling any component again.
+    pub(crate) fn abandon(&self) {
+        let state = self.state.lock();
+        if state.outcome.is_some() {
+            return;
+        }
+        let (cause, deployment) =
+            ("the process was killed by the simulation", state.deployment.clone());
+        drop(state);
+        deployment.inspect(|deployment| deployment.roll_back(cause.to_owned(), true));
+        self.fail(Error::new(ErrorKind::Stopped, cause));
+    }
+
     /// The outcome, or `None` if the run has not ended within `timeout`.
     pub(crate) fn wait(&self, timeout: Duration) -> Option<Result<Completion>> {
         let mut state = self.state.lock();
@@ -200,6 +244,15 @@ impl Run {
         &self.counters[component]
     }
 
+    pub(crate) fn run_counters(&self) -> &Counters {
+        self.counters(self.plan.components.len())
+    }
+
+    /// Records an error of the engine's own.
+    pub(crate) fn record_own_error(&self, message: String) {
+        self.record_error(self.plan.components.len(), TaskId::SYSTEM, message, true);
+    }
+
     pub(crate) fn counts(&self) -> Counts {
         Counters::sum(&self.counters)
     }
@@ -212,7 +265,9 @@ impl Run {
         logged: bool,
     ) {
         self.counters[component].errors.add(1);
-        let (driver, id) = (self.driver(), &self.plan.components[component].id);
+        let driver = self.driver();
+        let id =
+            self.plan.components.get(component).map_or(SYSTEM_COMPONENT, |component| &component.id);
         let error = ReportedError::new(id, task, driver.epoch_ms(), message);
         let note = self.errors[component].lock().record(error.clone(), driver.now());
         if let Some(note) = note.filter(|_| logged) {

@@ -85,6 +85,15 @@ counts! {
     restarts,
     /// Errors reported.
     errors,
+    /// Tuples that the engine emitted again, under [`Retries`](crate::Retries).
+    retries,
+    /// Tuples that the engine gave up on, and emitted as dead letters.
+    dead_letters,
+    /// Checkpoints committed. Only a whole topology has any.
+    checkpoints,
+    /// Returns to the last checkpoint. Only a whole topology has any. The other counts include
+    /// the work that was done again.
+    rollbacks,
 }
 
 /// How a run came to its end.
@@ -143,10 +152,10 @@ impl Completion {
     }
 
     /// Whether every tuple emitted was processed once: no tree failed, no tuple was lost, no task
-    /// was restarted, and the run was not cut short.
+    /// was restarted, and the run was not cut short. A rollback leaves a run exact.
     pub fn is_exact(&self) -> bool {
-        let Counts { failed, lost, restarts, .. } = self.counts;
-        failed == 0 && lost == 0 && restarts == 0 && self.ending != Ending::CutShort
+        let Counts { failed, lost, restarts, retries, dead_letters, .. } = self.counts;
+        [failed, lost, restarts, retries, dead_letters] == [0; 5] && self.ending != Ending::CutShort
     }
 }
 
@@ -159,6 +168,13 @@ impl fmt::Display for Completion {
         };
         let Counts { acked, failed, lost, restarts, .. } = self.counts;
         write!(f, "{ending} after {:.2?}: {acked} acked, {failed} failed, ", self.elapsed)?;
-        write!(f, "{lost} untracked lost, {restarts} restarts")
+        write!(f, "{lost} untracked lost, {restarts} restarts")?;
+        let Counts { retries, dead_letters, rollbacks, .. } = self.counts;
+        let others =
+            [(retries, "retries"), (dead_letters, "dead letters"), (rollbacks, "rollbacks")];
+        others
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, what)| write!(f, ", {count} {what}"))
     }
 }

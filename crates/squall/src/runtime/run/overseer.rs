@@ -1,14 +1,16 @@
-//! The task that starts a run's other tasks, keeps its deadlines and declares its outcome.
+//! The task that starts a run's other tasks, again after each rollback, keeps its deadlines and declares its outcome.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::deployment::Rollback;
 use super::wiring::Wiring;
 use super::{Completion, Drain, Ending, Run};
+use crate::error::{Error, ErrorKind};
 use crate::log;
 use crate::runtime::markers::Marker;
 use crate::runtime::scheduler::{Progress, Task, Turn};
-use crate::runtime::task::discard;
+use crate::runtime::task::{Restarts, discard};
 use crate::time::Time;
 use crate::tuple::TaskId;
 
@@ -23,11 +25,21 @@ pub(super) struct Overseer {
     wiring: Option<Wiring>,
     flushed_for_spouts: bool,
     halted_at: Option<Time>,
+    rollbacks: Restarts,
+    /// When to deploy again, after a rollback.
+    resume_at: Option<Time>,
 }
 
 impl Overseer {
     pub(super) fn new(run: Arc<Run>) -> Self {
-        Self { run, wiring: None, flushed_for_spouts: false, halted_at: None }
+        Self {
+            run,
+            wiring: None,
+            flushed_for_spouts: false,
+            halted_at: None,
+            rollbacks: Restarts::default(),
+            resume_at: None,
+        }
     }
 
     /// Moves a drain along, and gives the time to look at it again.
@@ -39,15 +51,18 @@ impl Overseer {
         if now < drain.began + SPOUT_PATIENCE {
             return drain.deadline.min(drain.began + SPOUT_PATIENCE);
         }
-        // Bolts should get to finish even if a spout is blocked for good.
-        if !std::mem::replace(&mut self.flushed_for_spouts, true) {
+        // Bolts should get to finish even if a spout is blocked for good. Under checkpoints they
+        // must not, since the output of `finish` could get into a checkpoint that is resumed.
+        if wiring.deployment.checkpoints().is_none()
+            && !std::mem::replace(&mut self.flushed_for_spouts, true)
+        {
             let spouts = wiring.cores.iter().filter(|core| core.component().is_spout);
             spouts.for_each(|spout| spout.broadcast(&Marker::Flush));
         }
         drain.deadline
     }
 
-    fn conclude(&self, halted: bool, abandoned: Vec<TaskId>) {
+    fn conclude(&self, halted: bool, abandoned: Vec<TaskId>) -> Progress {
         let run = &self.run;
         for task in &abandoned {
             log::warn(
@@ -68,20 +83,51 @@ impl Overseer {
         state.outcome = Some(state.failure.clone().map_or(Ok(completion), Err));
         state.deployment = None;
         run.ended.notify_all();
+        Progress::Done
     }
 
     fn deploy(&self) -> Wiring {
         let wiring = Wiring::new(&self.run);
         self.run.state.lock().deployment = Some(wiring.deployment.clone());
         let code = self.run.code.lock().clone();
-        code.inspect(|code| wiring.start(self.run.plan(), code));
+        code.inspect(|code| wiring.start(&self.run, code, self.resume_at.is_some()));
         wiring
+    }
+
+    /// Whether the run is to end, and so must not be deployed again.
+    fn is_over(&self) -> bool {
+        let state = self.run.state.lock();
+        state.drain.is_some() || state.failure.is_some()
+    }
+
+    /// Sets the time to deploy again, unless the topology has been rolled back too often.
+    fn plan_recovery(&mut self, rollback: &Rollback, now: Time) {
+        let (cause, allowed) = (&rollback.cause, self.run.plan().settings.max_restarts);
+        self.halted_at = None;
+        self.resume_at = self.rollbacks.after_death(now, allowed, rollback.excused);
+        if self.resume_at.is_some() {
+            self.run.run_counters().rollbacks.add(1);
+            self.run.record_own_error(format!("rolling back, since {cause}"));
+        } else {
+            let message = format!("gave up after {allowed} rollbacks, since {cause}");
+            self.run.fail(Error::new(ErrorKind::TaskFailed, message));
+        }
     }
 }
 
 impl Task for Overseer {
     fn turn(&mut self, turn: &mut Turn) -> Progress {
-        let wiring = self.wiring.take().unwrap_or_else(|| self.deploy());
+        let wiring = match (self.wiring.take(), self.resume_at) {
+            (Some(wiring), _) => wiring,
+            (None, None) if self.run.state.lock().failure.is_some() => {
+                return self.conclude(true, Vec::new());
+            }
+            (None, Some(_)) if self.is_over() => return self.conclude(true, Vec::new()),
+            (None, Some(resume_at)) if turn.now < resume_at => {
+                return Progress::IdleUntil(resume_at);
+            }
+            (None, _) => self.deploy(),
+        };
         let live = wiring.deployment.live_tasks();
         let drain = self.run.state.lock().drain.filter(|_| !live.is_empty());
         let mut again_at =
@@ -90,11 +136,16 @@ impl Task for Overseer {
         if halted {
             again_at = *self.halted_at.get_or_insert(turn.now) + STOP_PATIENCE;
         }
-        if live.is_empty() || halted && turn.now >= again_at {
-            self.conclude(halted, live);
-            return Progress::Done;
+        if !live.is_empty() && (!halted || turn.now < again_at) {
+            self.wiring = Some(wiring);
+            return Progress::IdleUntil(again_at);
         }
-        self.wiring = Some(wiring);
-        Progress::IdleUntil(again_at)
+        if let Some(rollback) = wiring.deployment.rollback().filter(|_| !self.is_over()) {
+            self.plan_recovery(rollback, turn.now);
+        }
+        if wiring.deployment.rollback().is_none() || self.is_over() {
+            return self.conclude(halted, live);
+        }
+        Progress::Again
     }
 }

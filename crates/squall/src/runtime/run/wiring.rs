@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Deployment, Run};
+use crate::runtime::checkpoint::{Board, Coordinator};
 use crate::runtime::queue::{Channel, Flow, Limits, Mailbox, SpoutGate};
 use crate::runtime::scheduler::Executor;
 use crate::runtime::task::{TaskCore, TaskInput};
@@ -27,7 +28,7 @@ impl Wiring {
         for (position, component) in plan.components.iter().enumerate() {
             for &task in &component.tasks {
                 let sources = sources(component, task);
-                let outputs = connect(plan, &deployment, (component, task), &sources, &mut inputs);
+                let outputs = connect(plan, &deployment, (position, task), &sources, &mut inputs);
                 senders.push(((position, task), outputs, sources));
             }
         }
@@ -37,8 +38,14 @@ impl Wiring {
         Self { cores: cores.collect(), deployment }
     }
 
-    pub(super) fn start(&self, plan: &Plan, code: &Code) {
-        for component in &plan.components {
+    pub(super) fn start(&self, run: &Arc<Run>, code: &Code, recovering: bool) {
+        if let Some(board) = self.deployment.checkpoints() {
+            self.deployment.task_began(TaskId::SYSTEM);
+            let coordinator =
+                Coordinator::new(run.clone(), self.deployment.clone(), board.clone(), recovering);
+            board.coordinator().start(vec![Box::new(coordinator)]);
+        }
+        for component in &run.plan().components {
             let factory = &code.tasks[&component.id];
             for range in &component.executors {
                 let ids = &component.tasks[range.clone()];
@@ -64,7 +71,13 @@ fn deploy(run: &Run) -> Arc<Deployment> {
     // Each task holds the gate until it has started, so that no tuple's time runs out, and no
     // input is consumed, while a bolt is still connecting or is about to fail.
     let gate = Arc::new(SpoutGate::new(mailboxes.len(), spouts));
-    Deployment::new(mailboxes, gate, run.overseer.clone())
+    let board = || Arc::new(Board::new(Executor::new(run.driver().clone())));
+    Deployment::new(
+        mailboxes,
+        gate,
+        run.plan().settings.checkpoints.then(board),
+        run.overseer.clone(),
+    )
 }
 
 fn sources(component: &ComponentPlan, task: TaskId) -> Arc<[Arc<Source>]> {
@@ -78,11 +91,11 @@ fn sources(component: &ComponentPlan, task: TaskId) -> Arc<[Arc<Source>]> {
 fn connect(
     plan: &Plan,
     deployment: &Deployment,
-    (component, task): (&ComponentPlan, TaskId),
+    (from, task): (usize, TaskId),
     sources: &Arc<[Arc<Source>]>,
     inputs: &mut [Vec<TaskInput>],
 ) -> Vec<Vec<Arc<Channel>>> {
-    let mut outputs = Vec::new();
+    let (component, mut outputs) = (&plan.components[from], Vec::new());
     for link in &component.links {
         let targets = &plan.components[link.to].tasks;
         let limits = Limits::new(&component.settings, targets.len(), link.closes_cycle);
@@ -100,6 +113,8 @@ fn connect(
                 sources: sources.clone(),
                 usual_stream: link.usual_stream,
                 within_cycle: link.within_cycle,
+                from,
+                markers_only: link.markers_only,
             });
             channel
         });

@@ -118,6 +118,13 @@ impl Executor {
         self.recent_time.get()
     }
 
+    /// As [`recent_time`](Self::recent_time), but good at any point in a turn.
+    #[inline]
+    pub(crate) fn fresh_time(&self) -> Time {
+        self.published();
+        self.recent_time()
+    }
+
     /// About how long one call to this executor's user code takes.
     pub(crate) fn nanos_per_call(&self) -> u64 {
         self.pace.nanos_per_call()

@@ -14,7 +14,9 @@ use std::sync::Arc;
 
 pub(crate) use executor::Executor;
 pub(crate) use pool::Pool;
+pub(crate) use timers::Timers;
 
+use crate::state::store::Store;
 use crate::time::Time;
 
 /// Gives executors threads and time.
@@ -23,9 +25,6 @@ pub(crate) trait Driver: Send + Sync {
 
     /// The wall clock, in milliseconds since the Unix epoch.
     fn epoch_ms(&self) -> u64;
-
-    /// A seed for a task's random numbers.
-    fn seed(&self) -> u64;
 
     /// Runs an executor soon. It is not enqueued again before that run begins.
     fn enqueue(&self, executor: Arc<Executor>);
@@ -41,6 +40,24 @@ pub(crate) trait Driver: Send + Sync {
 
     /// The calling task wants to block until others have run. `false` means that it must not.
     fn prepare_to_block(&self) -> bool;
+
+    /// Whether a simulation makes this go wrong now.
+    fn injects(&self, _fault: Fault) -> bool {
+        false
+    }
+
+    /// A simulation's stand-in for the store of this folder.
+    fn store(&self, _folder: &str) -> Option<Arc<dyn Store>> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// A batch of tuples or of acks is lost on its way.
+    Drop,
+    /// A task dies between two calls.
+    Crash,
 }
 
 /// Something that does its work in turns.

@@ -243,10 +243,6 @@ impl Driver for Pool {
         SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
     }
 
-    fn seed(&self) -> u64 {
-        crate::random::entropy()
-    }
-
     fn enqueue(&self, executor: Arc<Executor>) {
         if executor.pace.is_slow() || self.is_stopped() {
             return self.post(Job::Executor(executor));

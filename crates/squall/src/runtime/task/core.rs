@@ -3,10 +3,11 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
+use super::batch_marks::BatchMarks;
 use crate::component::{FailKind, FailReason, Failure};
 use crate::config::Settings;
 use crate::error::{Error, ErrorKind, Result};
@@ -31,11 +32,16 @@ pub(crate) struct TaskCore {
     outputs: Vec<Vec<Arc<Channel>>>,
     /// One for each stream of the component.
     sources: Arc<[Arc<Source>]>,
-    /// The task has told its outputs that it is dry.
+    /// The task has at some time told its outputs that it is dry.
     dry: AtomicBool,
     pause_wanted: AtomicBool,
     /// Why the instance died, while it is being dropped.
     cause_of_death: Mutex<Option<String>>,
+    /// How many tuples the bolt holds.
+    held: AtomicUsize,
+    /// The bolt has asked for a handle, so another thread may settle what it holds.
+    has_handle: AtomicBool,
+    pub(super) batch_marks: BatchMarks,
 }
 
 /// A channel into a task, with what is needed to read its rows.
@@ -45,6 +51,9 @@ pub(crate) struct TaskInput {
     pub(crate) sources: Arc<[Arc<Source>]>,
     pub(crate) usual_stream: usize,
     pub(crate) within_cycle: bool,
+    /// The position of the sender's component in the plan.
+    pub(crate) from: usize,
+    pub(crate) markers_only: bool,
 }
 
 impl TaskCore {
@@ -57,7 +66,7 @@ impl TaskCore {
         sources: Arc<[Arc<Source>]>,
     ) -> Arc<Self> {
         let mailbox = deployment.mailbox(task).clone();
-        let (dry, pause_wanted, cause_of_death) = Default::default();
+        let (dry, pause_wanted, cause_of_death, held, has_handle, batch_marks) = Default::default();
         Arc::new(Self {
             run,
             deployment,
@@ -69,6 +78,9 @@ impl TaskCore {
             dry,
             pause_wanted,
             cause_of_death,
+            held,
+            has_handle,
+            batch_marks,
         })
     }
 
@@ -85,7 +97,7 @@ impl TaskCore {
         &self.run
     }
 
-    pub(super) fn deployment(&self) -> &Deployment {
+    pub(crate) fn deployment(&self) -> &Deployment {
         &self.deployment
     }
 
@@ -134,9 +146,57 @@ impl TaskCore {
             .flat_map(|(_, channels)| channels)
     }
 
+    pub(crate) fn outputs_to_batch_bolts(&self) -> impl Iterator<Item = &Arc<Channel>> {
+        let links = self.component().links.iter().zip(&self.outputs);
+        let leading = links.filter(|(link, _)| {
+            !link.markers_only && self.plan().components[link.to].leads_to_batch_bolt
+        });
+        leading.flat_map(|(_, channels)| channels)
+    }
+
+    /// For each input, whether it brings watermarks.
+    pub(crate) fn inputs_with_watermarks(&self) -> impl Iterator<Item = bool> {
+        self.inputs
+            .iter()
+            .map(|input| !input.within_cycle && self.plan().components[input.from].sends_watermarks)
+    }
+
+    pub(crate) fn on_hold(&self, tuple: &Tuple) {
+        self.held.fetch_add(1, SeqCst);
+        if let Some(batch) = self.batch_of(tuple) {
+            self.batch_marks.hold(batch);
+        }
+    }
+
+    /// Batch ends and barriers wait for held tuples, so the last one wakes the task.
+    pub(crate) fn on_release(&self, tuple: &Tuple) {
+        let last_of_batch =
+            self.batch_of(tuple).is_some_and(|batch| self.batch_marks.release(batch));
+        if self.held.fetch_sub(1, SeqCst) == 1 && self.mailbox.is_aligning() || last_of_batch {
+            self.mailbox.wake();
+        }
+    }
+
+    pub(super) fn held(&self) -> usize {
+        self.held.load(SeqCst)
+    }
+
+    pub(crate) fn note_handle(&self) {
+        self.has_handle.store(true, SeqCst);
+    }
+
+    pub(super) fn has_handle(&self) -> bool {
+        self.has_handle.load(SeqCst)
+    }
+
+    /// The attempt that a tuple belongs to, if this task has to know when that ends.
+    fn batch_of(&self, tuple: &Tuple) -> Option<Root> {
+        Some(tuple.row().batch().filter(|_| self.component().leads_to_batch_bolt)?.attempt)
+    }
+
     /// Sends a marker after everything that has been flushed.
     pub(crate) fn broadcast(&self, marker: &Marker) {
-        self.dry.store(*marker == Marker::Flush, SeqCst);
+        self.dry.fetch_or(*marker == Marker::Flush, SeqCst);
         self.outputs_where(false).for_each(|channel| channel.send_marker(marker.clone()));
     }
 
@@ -149,7 +209,7 @@ impl TaskCore {
 
     pub(crate) fn check_still_running(&self) -> Result<()> {
         if self.mailbox.is_closed() {
-            self.counters().lost.add(1);
+            self.counters().lost.add(u64::from(!self.deployment.is_halted()));
             return Err(self.stopped());
         }
         Ok(())
@@ -175,20 +235,32 @@ impl TaskCore {
             _ if failure.is_transient() => FailKind::Transient,
             _ => FailKind::Failed,
         };
+        // A panic is reported once: by whoever restarts the task, or here before a rollback.
+        if !failure.is_panic() || self.deployment.checkpoints().is_some() {
+            self.report(failure);
+        }
         if !self.fail_trees(tuple, || self.reason(kind, failure.to_string())) && !tuple.is_tick() {
-            self.counters().lost.add(1);
+            match self.deployment.checkpoints() {
+                Some(_) => self.roll_back("failed a tuple", failure),
+                None => self.counters().lost.add(1),
+            }
         }
         if failure.is_transient() {
             self.ask_for_pause();
         }
-        // A panic is reported once, by whoever restarts the task.
-        if !failure.is_panic() {
-            self.report(failure);
-        }
+    }
+
+    /// Takes the whole topology back to its last checkpoint, because this task did `what`.
+    pub(super) fn roll_back(&self, what: &str, cause: &Failure) {
+        self.deployment.roll_back(format!("{self} {what}: {cause}"), cause.is_transient());
     }
 
     /// Fails the trees of a tuple that got no verdict. An untracked tuple needs none.
     pub(crate) fn fail_as_dropped(&self, tuple: &Tuple) {
+        if std::thread::panicking() && self.deployment.checkpoints().is_some() && self.has_handle()
+        {
+            self.roll_back("lost a tuple", &"a thread panicked while it held the tuple".into());
+        }
         self.fail_trees(tuple, || match self.cause_of_death.lock().clone() {
             Some(cause) => self.reason(FailKind::Panicked, cause),
             None if std::thread::panicking() => {
@@ -206,6 +278,9 @@ impl TaskCore {
 
     /// Says whether the tuple had any trees.
     fn fail_trees(&self, tuple: &Tuple, reason: impl Fn() -> FailReason) -> bool {
+        if let Some(batch) = self.batch_of(tuple) {
+            self.batch_marks.fail(batch);
+        }
         let mut shared = None;
         for (root, _) in tuple.row().trees() {
             self.tell_spout(root, AckUpdate::Fail(shared.get_or_insert_with(&reason).clone()));
@@ -220,10 +295,9 @@ impl TaskCore {
         *self.cause_of_death.lock() = None;
     }
 
-    pub(super) fn ask_for_pause(&self) {
+    pub(crate) fn ask_for_pause(&self) {
         self.pause_wanted.store(true, SeqCst);
-        self.mailbox.executor().interrupt();
-        self.mailbox.wake();
+        self.mailbox.interrupt();
     }
 
     pub(super) fn take_pause_wanted(&self) -> bool {

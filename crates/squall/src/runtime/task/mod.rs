@@ -1,14 +1,18 @@
 //! Spout and bolt tasks: the code between a mailbox and the user's callbacks.
 
+mod batch_marks;
 mod bolt;
 mod core;
+mod restarts;
 mod spout;
 mod supervised;
+mod watermark_outlet;
 
 use std::sync::Arc;
 
 pub(crate) use bolt::bolt_factory;
 pub(crate) use core::{TaskCore, TaskInput};
+pub(crate) use restarts::Restarts;
 pub(crate) use spout::spout_factory;
 pub(crate) use supervised::discard;
 

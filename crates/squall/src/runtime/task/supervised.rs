@@ -2,16 +2,12 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::TaskCore;
+use super::{Restarts, TaskCore};
 use crate::component::Failure;
 use crate::runtime::markers::Marker;
-use crate::runtime::scheduler::{Progress, Task, Turn};
+use crate::runtime::scheduler::{Fault, Progress, Task, Turn};
 use crate::time::{Backoff, Time};
-
-/// A task that lives this long has its earlier deaths forgiven.
-const HEALTHY_AFTER: Duration = Duration::from_secs(60);
 
 /// What spouts and bolts do differently. An `Instance` is the user's object and what dies with it.
 pub(super) trait Role: Send + 'static {
@@ -44,8 +40,7 @@ pub(super) struct Supervised<R: Role> {
     instance: Option<R::Instance>,
     has_started: bool,
     start_at: Time,
-    last_death: Time,
-    deaths: Backoff,
+    restarts: Restarts,
     outage: Backoff,
 }
 
@@ -57,18 +52,18 @@ impl<R: Role> Supervised<R> {
             instance: None,
             has_started: false,
             start_at: Time::START,
-            last_death: Time::START,
-            deaths: Backoff::up_to(Duration::from_secs(1)),
+            restarts: Restarts::default(),
             outage: Backoff::for_outage(),
         })
     }
 
     fn try_start(&mut self, now: Time) -> Progress {
         let run = self.core.run();
-        if run.is_draining() && !R::NEEDED_TO_DRAIN {
+        let checkpoints = self.core.deployment().checkpoints();
+        if run.is_draining() && !R::NEEDED_TO_DRAIN && checkpoints.is_none() {
             return self.stop();
         }
-        if !run.was_ever_active() {
+        if !run.was_ever_active() || checkpoints.is_some_and(|board| board.epoch().is_none()) {
             return Progress::IDLE;
         }
         if now < self.start_at {
@@ -95,29 +90,28 @@ impl<R: Role> Supervised<R> {
     }
 
     fn bury(&mut self, cause: &Failure) {
+        // First, so that under checkpoints nothing that the dying instance does can count.
+        self.count_death(cause);
         if let Some(mut instance) = self.instance.take() {
             self.role.salvage(&mut instance);
             self.core.dying_of(cause, || discard(instance));
         }
-        self.count_death(cause);
     }
 
+    /// A transient cause is the machine's fault and not the code's, so it uses up no restart.
     fn count_death(&mut self, cause: &Failure) {
-        let now = self.core.now();
-        if now - self.last_death >= HEALTHY_AFTER {
-            self.deaths.reset();
-        }
-        self.last_death = now;
         self.core.report(cause);
-        match self.deaths.tries() as usize {
-            0 if self.core.settings().max_restarts == 0 => self.core.end_run("died", cause),
-            restarts if restarts >= self.core.settings().max_restarts => {
-                self.core.end_run(&format!("died again after {restarts} restarts"), cause);
-            }
-            _ => {
+        if self.core.deployment().checkpoints().is_some() {
+            return self.core.roll_back("died", cause);
+        }
+        let (now, allowed) = (self.core.now(), self.core.settings().max_restarts);
+        match self.restarts.after_death(now, allowed, cause.is_transient()) {
+            Some(start_at) => {
                 self.core.counters().restarts.add(1);
-                self.start_at = now + self.deaths.next_wait();
+                self.start_at = start_at;
             }
+            None if allowed == 0 => self.core.end_run("died", cause),
+            None => self.core.end_run(&format!("died again after {allowed} restarts"), cause),
         }
     }
 
@@ -125,7 +119,9 @@ impl<R: Role> Supervised<R> {
         self.core.mailbox().close();
         self.core.broadcast(&Marker::End);
         if let Some(mut instance) = self.instance.take() {
-            if let Err(failure) = guarded(|| self.role.stop(&mut instance)) {
+            if self.core.deployment().rollback().is_none()
+                && let Err(failure) = guarded(|| self.role.stop(&mut instance))
+            {
                 self.core.end_run("failed as it stopped", &failure);
             }
             discard(instance);
@@ -146,7 +142,11 @@ impl<R: Role> Task for Supervised<R> {
             return self.stop();
         }
         let Some(instance) = &mut self.instance else { return self.try_start(turn.now) };
-        match guarded(|| self.role.turn(instance, turn)) {
+        let outcome = match self.core.mailbox().executor().driver().injects(Fault::Crash) {
+            true => Err(Failure::transient("crashed by the simulation")),
+            false => guarded(|| self.role.turn(instance, turn)),
+        };
+        match outcome {
             Ok(Progress::Done) => self.stop(),
             Ok(progress) => progress,
             Err(cause) => {

@@ -69,8 +69,6 @@ impl CycleMember {
     }
 
     fn send(&self, task: TaskId, message: CycleMessage) {
-        let mailbox = self.core.mailbox_of(task);
-        mailbox.put(Message::Cycle(message), true);
-        mailbox.wake();
+        self.core.mailbox_of(task).post_urgently(Message::Cycle(message));
     }
 }

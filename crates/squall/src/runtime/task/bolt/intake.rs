@@ -34,6 +34,15 @@ pub(super) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    pub(super) fn count_untracked(mut self) -> u64 {
+        let mut untracked = 0;
+        while let Some((row, _, rest)) = self.first() {
+            untracked += u64::from(row.trees().next().is_none());
+            self.cells = rest;
+        }
+        untracked
+    }
+
     /// The first row, its source, and the cells after it.
     #[inline(always)]
     pub(super) fn first(&self) -> Option<(Row<'a>, &'a Arc<Source>, &'a [Cell])> {

@@ -1,13 +1,22 @@
 //! A bolt's task: it takes rows and markers from its mailbox, and calls the bolt.
+//!
+//! This file decides what comes next. Each of the others keeps one concern.
 
+mod barrier;
+mod batches;
+mod clock;
 mod cycle;
+mod ending;
 mod intake;
 mod operator;
 mod pause;
 
 use std::sync::Arc;
 
-use cycle::CycleMember;
+use barrier::Barrier;
+use batches::Batches;
+use clock::Clock;
+use ending::Ending;
 use intake::Intake;
 use operator::{Cursor, Operator};
 use pause::Pause;
@@ -16,9 +25,11 @@ use super::supervised::{Role, Supervised, guarded};
 use super::{TaskCore, TaskFactory};
 use crate::component::{Bolt, Duty, Factory, Failure, OutputCollector};
 use crate::component::{SharedFactory, TopologyContext};
-use crate::runtime::markers::{Inflow, Marker, Order};
-use crate::runtime::queue::Message;
+use crate::runtime::markers::Marker;
+use crate::runtime::queue::{Batch, Message};
 use crate::runtime::scheduler::{Progress, Turn};
+use crate::state::keyed_maps_made;
+use crate::time::Time;
 
 /// Makes tasks that run what `adapt` makes of each of `factory`'s instances.
 pub(crate) fn bolt_factory<T: 'static, B: Bolt, Form>(
@@ -38,16 +49,30 @@ struct BoltRole {
     factory: SharedFactory<Box<dyn Operator>>,
     intake: Intake,
     duty: Duty,
-    inflow: Inflow,
-    cycle: Option<CycleMember>,
-    /// The bolt has had tuples since its last `finish`, or has never finished.
-    unfinished: bool,
     pause: Pause,
+    clock: Clock,
+    batches: Batches,
+    barrier: Option<Barrier>,
+    ending: Ending,
 }
 
 struct RunningBolt {
     bolt: Box<dyn Operator>,
     out: OutputCollector,
+}
+
+impl RunningBolt {
+    fn poll(&mut self) -> Result<(), Failure> {
+        self.bolt.hooks().map_or(Ok(()), |hooks| hooks.poll(&mut self.out))
+    }
+
+    fn room(&mut self) -> usize {
+        self.bolt.hooks().map_or(usize::MAX, |hooks| hooks.room())
+    }
+
+    fn is_busy(&mut self) -> bool {
+        self.bolt.hooks().is_some_and(|hooks| hooks.is_busy())
+    }
 }
 
 impl BoltRole {
@@ -56,25 +81,70 @@ impl BoltRole {
             factory,
             intake: Intake::new(core.clone()),
             duty: Duty::new(core.clone()),
-            inflow: Inflow::new(core.inputs.iter().map(|input| !input.within_cycle)),
-            cycle: CycleMember::of(&core),
-            unfinished: true,
             pause: Pause::default(),
+            clock: Clock::new(core.clone()),
+            batches: Batches::new(core.clone()),
+            barrier: Barrier::of(&core),
+            ending: Ending::new(core.clone()),
             core,
         }
     }
 
-    /// Takes input until the budget is spent. Says whether more may be waiting.
+    /// One turn's work. Whatever gives a transient error is left so that it is tried again.
+    fn work(&mut self, running: &mut RunningBolt, turn: &mut Turn) -> Result<Progress, Failure> {
+        let next_tick = self.intake.tick(turn.now, !self.ending.has_ended());
+        self.commit(running)?;
+        running.poll()?;
+        let more = self.consume(running, turn)?;
+        running.poll()?;
+        let in_flow = self.intake.has_rows_in_hand() || running.is_busy();
+        let mut again_at = next_tick.min(self.clock.flush(running, in_flow));
+        if !in_flow
+            && !self.batches.has_ready()
+            && self.ending.wind_down(running, self.intake.bytes_read())?
+        {
+            self.commit(running)?;
+            return Ok(Progress::Done);
+        }
+        match &mut self.barrier {
+            Some(barrier) if barrier.is_aligned() && !in_flow => {
+                again_at = barrier.cross(running, self.ending.is_finished())?;
+            }
+            Some(barrier) if barrier.is_aligned() => {}
+            _ if self.core.mailbox().is_congested() => {}
+            _ => again_at = again_at.min(self.clock.next_timer(running)),
+        }
+        let has_room_again = self.intake.has_rows_in_hand()
+            && running.room() > 0
+            && !self.core.mailbox().is_congested();
+        Ok(if more || has_room_again || again_at <= turn.now {
+            Progress::Again
+        } else {
+            Progress::IdleUntil(again_at)
+        })
+    }
+
+    fn commit(&mut self, running: &mut RunningBolt) -> Result<(), Failure> {
+        self.barrier.as_mut().map_or(Ok(()), |barrier| barrier.commit(running))
+    }
+
+    /// Makes calls until the budget is spent. Says whether more may be waiting.
     fn consume(&mut self, running: &mut RunningBolt, turn: &mut Turn) -> Result<bool, Failure> {
         let mailbox = self.core.mailbox().clone();
-        while !mailbox.is_congested() {
+        while !mailbox.is_congested() && !self.barrier.as_ref().is_some_and(Barrier::is_aligned) {
             if turn.calls >= turn.budget || turn.calls > 0 && mailbox.executor().is_interrupted() {
                 return Ok(true);
             }
-            if self.intake.has_rows_in_hand() {
-                self.execute(running, turn)?;
-            } else if let Some(message) = mailbox.take() {
-                self.accept(message);
+            if self.clock.call_next(running, turn.now)? || self.batches.finish_next(running)? {
+                turn.calls += 1;
+            } else if self.intake.has_rows_in_hand() {
+                let room = running.room();
+                if room == 0 {
+                    break;
+                }
+                self.execute(running, turn, room)?;
+            } else if let Some(message) = self.next_message() {
+                self.accept(message, running);
             } else {
                 break;
             }
@@ -82,26 +152,63 @@ impl BoltRole {
         Ok(false)
     }
 
-    fn accept(&mut self, message: Message) {
-        match message {
-            Message::Rows { input, batch } if self.intake.is_tick(input) => {
-                self.intake.take_tick(batch, !self.inflow.has_ended());
-            }
-            Message::Rows { input, batch } => {
-                self.inflow.on_rows(input);
-                self.unfinished = true;
-                self.cycle.iter_mut().for_each(CycleMember::on_rows);
-                self.intake.take_rows(input, batch);
-            }
-            Message::Marker { input, marker: Marker::Flush } => self.inflow.on_flush(input),
-            Message::Marker { input, marker: Marker::End } => self.inflow.on_end(input),
-            Message::Cycle(message) => self.cycle.iter_mut().for_each(|c| c.on_message(message)),
+    fn next_message(&mut self) -> Option<Message> {
+        match &mut self.barrier {
+            Some(barrier) => barrier.next_message(),
+            None => self.core.mailbox().take(),
         }
     }
 
-    /// Executes rows in hand. An error means that the bolt panicked.
-    fn execute(&mut self, running: &mut RunningBolt, turn: &mut Turn) -> Result<(), Failure> {
-        let (core, duty, budget) = (&*self.core, &self.duty, turn.budget - turn.calls);
+    fn accept(&mut self, message: Message, running: &mut RunningBolt) {
+        match message {
+            Message::Rows { input, batch } if self.intake.is_tick(input) => {
+                self.intake.take_tick(batch, !self.ending.has_ended());
+            }
+            Message::Rows { input, batch } => {
+                self.ending.on_rows(input);
+                self.clock.merge().on_rows(input);
+                self.intake.take_rows(input, batch);
+            }
+            Message::Gap { input, lost } => self.on_gap(input, lost),
+            Message::Cycle(message) => self.ending.on_cycle_message(message),
+            Message::Commit(commit) => self.batches.on_message(*commit, running),
+            Message::Marker { input, marker } => match marker {
+                Marker::Flush | Marker::End => {
+                    self.ending.on_dry(input, marker == Marker::End);
+                    self.clock.merge().on_dry(input);
+                }
+                Marker::Barrier(id) => {
+                    self.barrier.iter_mut().for_each(|b| b.on_barrier(input, id))
+                }
+                Marker::Watermark(watermark) => self.clock.merge().on_watermark(input, watermark),
+                Marker::BatchEnd(end) => self.batches.on_message(*end, running),
+            },
+        }
+    }
+
+    /// Tracked tuples that were lost time out. Batches and checkpoints cannot wait for that, since
+    /// their markers would say that all is there.
+    fn on_gap(&mut self, input: usize, lost: Batch) {
+        if self.barrier.is_some() {
+            return self
+                .core
+                .roll_back("missed some tuples", &Failure::transient("they were lost on the way"));
+        }
+        self.ending.on_rows(input);
+        self.batches.on_gap(lost.sent_at);
+        self.intake.take_rows(input, lost);
+        let untracked = self.intake.read(|rows| (0, rows.count_untracked()));
+        self.core.counters().lost.add(untracked.unwrap_or(0));
+    }
+
+    /// Executes up to `room` of the rows in hand. An error means that the bolt panicked.
+    fn execute(
+        &mut self,
+        running: &mut RunningBolt,
+        turn: &mut Turn,
+        room: usize,
+    ) -> Result<(), Failure> {
+        let (core, duty, budget) = (&*self.core, &self.duty, room.min(turn.budget - turn.calls));
         let read = self.intake.read(|rows| {
             let mut cursor = Cursor::new(rows, core, duty, budget);
             let result = guarded(|| running.bolt.execute_rows(&mut cursor, &mut running.out));
@@ -113,35 +220,6 @@ impl BoltRole {
         core.counters().executed.add(calls as u64);
         result
     }
-
-    /// Once input is dry: calls `finish` if it is due, and tells those who wait for that. Says
-    /// whether input has ended for good.
-    fn wind_down(&mut self, running: &mut RunningBolt) -> Result<bool, Failure> {
-        if !self.inflow.is_dry() || self.intake.has_rows_in_hand() {
-            return Ok(false);
-        }
-        let order = self.cycle.as_ref().map(CycleMember::order);
-        if self.unfinished && order.is_none_or(|order| order == Some(Order::Finish)) {
-            let finished = running.bolt.finish(&mut running.out);
-            running.out.flush();
-            match finished {
-                Ok(()) => self.unfinished = false,
-                Err(failure) if failure.is_transient() => {
-                    self.core.report(&failure);
-                    self.core.ask_for_pause();
-                    return Ok(false);
-                }
-                Err(failure) => return Err(failure),
-            }
-        }
-        if let Some(cycle) = &mut self.cycle {
-            cycle.report(self.intake.bytes_read(), self.unfinished, self.inflow.has_ended());
-        }
-        if !self.unfinished && order.is_none_or(|order| order == Some(Order::Flush)) {
-            self.core.broadcast(&Marker::Flush);
-        }
-        Ok(order.map_or(self.inflow.has_ended(), |order| order == Some(Order::End)))
-    }
 }
 
 impl Role for BoltRole {
@@ -151,33 +229,40 @@ impl Role for BoltRole {
 
     fn start(&mut self) -> Result<RunningBolt, Failure> {
         let context = TopologyContext::new(self.core.clone());
-        let out = OutputCollector::new(&self.core)?;
-        let mut bolt = (self.factory)(&context)?;
-        bolt.prepare(&context)?;
-        self.unfinished = true;
+        let (out, maps_before) = (OutputCollector::new(&self.core)?, keyed_maps_made());
+        let mut running = RunningBolt { bolt: (self.factory)(&context)?, out };
+        self.ending.set_finished(false);
+        if let Some(barrier) = &self.barrier {
+            let restored = barrier.restore(&mut running, keyed_maps_made() - maps_before)?;
+            self.ending.set_finished(restored.finished);
+            self.clock.merge().resume_from(restored.watermark);
+        }
+        running.bolt.prepare(&context)?;
         self.intake.start_ticks();
-        Ok(RunningBolt { bolt, out })
+        self.clock.on_start();
+        Ok(running)
     }
 
     fn turn(&mut self, running: &mut RunningBolt, turn: &mut Turn) -> Result<Progress, Failure> {
         if let Some(until) = self.pause.check(&self.core, turn.now) {
             return Ok(Progress::IdleUntil(until));
         }
-        let next_tick = self.intake.tick(turn.now, !self.inflow.has_ended());
-        let more = self.consume(running, turn)?;
-        running.out.flush();
-        if self.wind_down(running)? {
-            return Ok(Progress::Done);
-        }
-        Ok(match self.pause.after_turn(&self.core) {
-            Some(until) => Progress::IdleUntil(until),
-            None if more => Progress::Again,
-            None => Progress::IdleUntil(next_tick),
-        })
+        let progress = match self.work(running, turn) {
+            Ok(Progress::Done) => return Ok(Progress::Done),
+            Err(failure) if failure.is_transient() => {
+                running.out.flush();
+                self.core.report(&failure);
+                self.core.ask_for_pause();
+                Progress::IdleUntil(Time::NEVER)
+            }
+            other => other?,
+        };
+        Ok(self.pause.after_turn(&self.core).map_or(progress, Progress::IdleUntil))
     }
 
     fn salvage(&mut self, running: &mut RunningBolt) {
         running.out.flush();
+        self.batches.on_death(running);
     }
 
     fn stop(&mut self, running: &mut RunningBolt) -> Result<(), Failure> {

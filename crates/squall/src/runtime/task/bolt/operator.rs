@@ -4,33 +4,23 @@
 use std::sync::Arc;
 
 use super::intake::Rows;
-use crate::component::{Bolt, Duty, Failure, Input, OutputCollector, TopologyContext};
+use crate::component::{Bolt, Duty, Failure, Input, OutputCollector};
 use crate::runtime::TaskCore;
 use crate::tuple::cell::Cell;
 use crate::tuple::row::{Root, Row};
 use crate::tuple::view::{Borrowed, Source};
 
 /// A bolt of any type, called once for many rows.
-pub(super) trait Operator: Send {
-    fn prepare(&mut self, context: &TopologyContext) -> Result<(), Failure>;
-
+pub(super) trait Operator: Bolt {
     /// After an error or a panic, `cursor` is at the row that caused it.
     fn execute_rows(
         &mut self,
         cursor: &mut Cursor,
         out: &mut OutputCollector,
     ) -> Result<(), Failure>;
-
-    fn finish(&mut self, out: &mut OutputCollector) -> Result<(), Failure>;
-
-    fn cleanup(&mut self) -> Result<(), Failure>;
 }
 
 impl<B: Bolt> Operator for B {
-    fn prepare(&mut self, context: &TopologyContext) -> Result<(), Failure> {
-        Bolt::prepare(self, context)
-    }
-
     fn execute_rows(
         &mut self,
         cursor: &mut Cursor,
@@ -51,14 +41,6 @@ impl<B: Bolt> Operator for B {
             }
         }
         Ok(())
-    }
-
-    fn finish(&mut self, out: &mut OutputCollector) -> Result<(), Failure> {
-        Bolt::finish(self, out)
-    }
-
-    fn cleanup(&mut self) -> Result<(), Failure> {
-        Bolt::cleanup(self)
     }
 }
 

@@ -1,15 +1,16 @@
-//! An [`AckHandler`] on an executor of its own, sharing the spout's tracker.
+//! An [`AckHandler`] on an executor of its own, sharing the spout's ledger.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::verdicts::{Heard, Verdicts};
-use crate::component::{AckHandler, FailReason, Failure};
+use crate::component::{AckHandler, Failure};
 use crate::runtime::TaskCore;
-use crate::runtime::ack::{Tracker, Trees};
+use crate::runtime::ack::{Ledger, Trees};
 use crate::runtime::scheduler::{Executor, Progress, Task, Turn};
 use crate::runtime::task::supervised::{discard, guarded};
+use crate::time::Time;
 
 /// The spout task's end. Dropping it ends the handler.
 pub(super) struct HandlerLink {
@@ -29,11 +30,11 @@ impl HandlerLink {
     pub(super) fn start<Id: Send + 'static>(
         core: &Arc<TaskCore>,
         handler: Box<dyn AckHandler<Id>>,
-        tracker: Tracker<Id>,
+        ledger: Ledger<Id>,
     ) -> (Self, Trees<Id>) {
         let executor = Executor::new(core.mailbox().executor().driver().clone());
-        let tracker = Arc::new(Mutex::new(tracker));
-        let trees = || Trees::shared(tracker.clone(), executor.clone(), core.settings().acking);
+        let ledger = Arc::new(Mutex::new(ledger));
+        let trees = || Trees::shared(ledger.clone(), executor.clone(), core.settings().acking);
         let link = Self { news: Arc::default(), executor: executor.clone(), core: core.clone() };
         let (news, verdicts) = (link.news.clone(), Verdicts::default());
         let state = HandlerState { core: core.clone(), handler, trees: trees(), verdicts, news };
@@ -75,7 +76,7 @@ impl<Id: Send + 'static> HandlerState<Id> {
         let stopping = core.mailbox().is_closed();
         if stopping {
             verdicts.collect(core, trees);
-            trees.with(|tracker| tracker.fail_all(FailReason::stopped));
+            trees.with(Ledger::fail_all);
         } else if news.lock().retired {
             return Progress::Done;
         }
@@ -90,11 +91,13 @@ impl<Id: Send + 'static> HandlerState<Id> {
             *if verdict.is_ok() { &mut heard.acks } else { &mut heard.fails } += 1;
             result
         });
-        if heard.acks + heard.fails > 0 {
+        if heard.acks + heard.fails > 0 || trees.with(|ledger| ledger.chore_due_at()) < Time::NEVER
+        {
             core.mailbox().wake();
         }
         match verdicts.due_at(trees, turn.now) {
             time if time <= turn.now => Progress::Again,
+            _ if stopping && trees.with(|ledger| ledger.unanswered()) > 0 => Progress::Again,
             _ if stopping => Progress::Done,
             time => Progress::IdleUntil(time),
         }

@@ -1,5 +1,6 @@
 //! A spout's task: it delivers verdicts, and asks for tuples while there is room for them.
 
+mod chores;
 mod handler;
 mod polling;
 mod verdicts;
@@ -12,12 +13,15 @@ use polling::Polling;
 use verdicts::Verdicts;
 
 use super::supervised::{Role, Supervised};
+use super::watermark_outlet::WatermarkOutlet;
 use super::{TaskCore, TaskFactory};
-use crate::component::{FailReason, Failure, Next, SharedFactory, Spout};
+use crate::component::{Failure, Next, SharedFactory, Spout, Watermark};
 use crate::component::{SpoutOutputCollector, TopologyContext};
-use crate::runtime::ack::{PendingLimit, Tracker, Trees};
+use crate::runtime::ack::{Ledger, PendingLimit, Tracker, Trees};
+use crate::runtime::checkpoint::Participant;
 use crate::runtime::markers::Marker;
 use crate::runtime::scheduler::{Progress, Turn};
+use crate::state::Snapshot;
 use crate::time::{Backoff, Time};
 use crate::tuple::row::Root;
 
@@ -27,7 +31,11 @@ const MOST_ERRORS_IN_A_ROW: u32 = 10;
 pub(crate) fn spout_factory<S: Spout>(factory: SharedFactory<S>) -> TaskFactory {
     TaskFactory(Arc::new(move |core| {
         let first_root = Root::first_of(core.id());
-        Supervised::new(core.clone(), SpoutRole { core, factory: factory.clone(), first_root })
+        let (checkpoints, watermarks) = (Participant::of(&core), WatermarkOutlet::default());
+        Supervised::new(
+            core.clone(),
+            SpoutRole { core, factory: factory.clone(), first_root, checkpoints, watermarks },
+        )
     }))
 }
 
@@ -36,6 +44,8 @@ struct SpoutRole<S> {
     factory: SharedFactory<S>,
     /// The first root of the next instance.
     first_root: Root,
+    checkpoints: Option<Participant>,
+    watermarks: WatermarkOutlet,
 }
 
 struct RunningSpout<S: Spout> {
@@ -47,6 +57,8 @@ struct RunningSpout<S: Spout> {
     active: bool,
     errors: Backoff,
     outage: Backoff,
+    /// When a `commit` that failed transiently may be tried again.
+    commit_at: Time,
 }
 
 /// Who hears the verdicts.
@@ -71,6 +83,33 @@ impl<S: Spout> RunningSpout<S> {
         Ok(())
     }
 
+    #[inline]
+    fn load(&mut self) -> usize {
+        self.out.trees.with(|ledger| ledger.load())
+    }
+
+    /// Takes this spout's part in checkpoints. Gives the time to try again after an outage.
+    fn checkpoint(
+        &mut self,
+        core: &TaskCore,
+        participant: &mut Participant,
+    ) -> Result<Time, Failure> {
+        if let Some(id) = participant.wanted() {
+            participant.save(id, Snapshot::default(), |state| self.spout.state(state))?;
+        }
+        if core.now() < self.commit_at {
+            return Ok(self.commit_at);
+        }
+        match participant.commit(|id| self.spout.commit(id)) {
+            Err(failure) if failure.is_transient() => {
+                core.report(&failure);
+                self.commit_at = core.now() + self.outage.next_wait();
+                Ok(self.commit_at)
+            }
+            committed => committed.map(|()| Time::NEVER),
+        }
+    }
+
     fn follow_status(&mut self, core: &TaskCore) {
         let active = core.run().is_active();
         if std::mem::replace(&mut self.active, active) != active {
@@ -91,7 +130,7 @@ impl<S: Spout> RunningSpout<S> {
         if mailbox.is_congested() || !core.deployment().spout_gate().is_open() {
             return Time::NEVER;
         }
-        let pending = self.out.pending_count();
+        let pending = self.load();
         let steer_at = self.limit.steer(turn.now, pending, || queueing_delay(core, turn.now));
         if pending >= self.limit.get() {
             return steer_at;
@@ -102,7 +141,7 @@ impl<S: Spout> RunningSpout<S> {
                 Ok(Next::More) => self.errors.reset(),
                 outcome => return self.after_last_call(core, outcome),
             }
-            if executor.is_interrupted() || self.out.pending_count() >= self.limit.get() {
+            if executor.is_interrupted() || self.load() >= self.limit.get() {
                 break;
             }
         }
@@ -155,13 +194,23 @@ impl<S: Spout> Role for SpoutRole<S> {
         let (core, settings) = (&self.core, self.core.settings());
         let context = TopologyContext::new(core.clone());
         let mut spout = (self.factory)(&context)?;
+        if let Some(participant) = &self.checkpoints
+            && participant.restore(|state| spout.state(state))?.named == 0
+        {
+            return Err(
+                "it cannot replay, which checkpoints need: its state method names no position"
+                    .into(),
+            );
+        }
         spout.open(&context)?;
         let timeout = settings.timeouts_enabled.then_some(settings.message_timeout);
-        let tracker = Tracker::new(self.first_root, timeout);
+        let in_order = chores::ordered_bolts(core).next().is_some();
+        let ledger =
+            Ledger::new(Tracker::new(self.first_root, timeout), settings.retries, in_order);
         let (delivery, trees) = match spout.ack_handler() {
-            None => (Delivery::ToSpout(Verdicts::default()), Trees::sole(tracker, settings.acking)),
+            None => (Delivery::ToSpout(Verdicts::default()), Trees::sole(ledger, settings.acking)),
             Some(handler) => {
-                let (link, trees) = HandlerLink::start(core, handler, tracker);
+                let (link, trees) = HandlerLink::start(core, handler, ledger);
                 (Delivery::ToHandler(link), trees)
             }
         };
@@ -174,6 +223,7 @@ impl<S: Spout> Role for SpoutRole<S> {
             active: false,
             errors: Backoff::up_to(Duration::from_secs(1)),
             outage: Backoff::for_outage(),
+            commit_at: Time::START,
         })
     }
 
@@ -187,18 +237,41 @@ impl<S: Spout> Role for SpoutRole<S> {
         let was_settled = running.out.pending_count() == 0;
         running.hear_verdicts(core, turn)?;
         running.follow_status(core);
-        let emit_at = if running.active { running.emit_tuples(core, turn) } else { Time::NEVER };
+        let draining = !running.active && core.run().is_draining();
+        if draining {
+            running.out.trees.with(Ledger::fail_retries);
+        }
+        let mut again_at = chores::run(core, &mut running.out, turn);
+        if running.active {
+            again_at = again_at.min(running.emit_tuples(core, turn));
+        }
+        if running.out.emitter.emitted_since_flush() > 0 {
+            self.watermarks.on_rows_sent();
+        }
         running.out.emitter.flush();
+        // A spout that wants to emit and may not is not idle.
+        let held_back = !running.active || running.polling.due_at() <= turn.now;
+        let emitter = &mut running.out.emitter;
+        again_at =
+            again_at.min(self.watermarks.send(core, emitter, Watermark::default(), held_back));
 
-        let pending = running.out.pending_count();
-        let dry = running.polling.is_done() || !running.active && core.run().is_draining();
-        if dry && pending == 0 {
+        let dry = running.polling.is_done() || draining;
+        // Under checkpoints, a kill lets bolts finish only after the last one, since a run that
+        // resumes from it must find them as they were.
+        if running.polling.is_done() || draining && self.checkpoints.is_none() {
+            core.broadcast(&Marker::Flush);
+            running.out.trees.with(|ledger| ledger.fail_blocked_batches(turn.now, Duration::ZERO));
+        }
+        running.out.trees.nudge();
+        if let Some(participant) = &mut self.checkpoints {
+            again_at = again_at.min(running.checkpoint(core, participant)?);
+        }
+        if dry
+            && running.out.pending_count() == 0
+            && self.checkpoints.as_ref().is_none_or(Participant::may_end)
+        {
             return Ok(if was_settled { Progress::Done } else { Progress::Again });
         }
-        if dry {
-            core.broadcast(&Marker::Flush);
-        }
-        let mut again_at = emit_at;
         if let Delivery::ToSpout(verdicts) = &mut running.delivery {
             again_at = again_at.min(verdicts.due_at(&mut running.out.trees, turn.now));
         }
@@ -208,16 +281,19 @@ impl<S: Spout> Role for SpoutRole<S> {
     /// The message ids mean nothing to the next instance, so open trees are given up.
     fn salvage(&mut self, running: &mut RunningSpout<S>) {
         running.out.emitter.flush();
-        self.core.counters().failed.add(running.out.pending_count() as u64);
-        self.first_root = running.out.trees.with(|tracker| tracker.next_root()).next_incarnation();
+        if self.checkpoints.is_none() {
+            self.core.counters().failed.add(running.out.pending_count() as u64);
+        }
+        self.first_root =
+            running.out.trees.with(|ledger| ledger.tracker.next_root()).next_incarnation();
     }
 
     fn stop(&mut self, running: &mut RunningSpout<S>) -> Result<(), Failure> {
         let core = &*self.core;
         if let Delivery::ToSpout(verdicts) = &mut running.delivery {
             verdicts.collect(core, &mut running.out.trees);
-            running.out.trees.with(|tracker| tracker.fail_all(FailReason::stopped));
             while running.out.pending_count() > 0 {
+                running.out.trees.with(Ledger::fail_all);
                 running.hear_verdicts(core, &mut Turn { now: core.now(), budget: 0, calls: 0 })?;
             }
         }

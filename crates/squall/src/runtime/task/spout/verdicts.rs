@@ -27,10 +27,13 @@ impl Verdicts {
     pub(super) fn collect<Id>(&mut self, core: &TaskCore, trees: &mut Trees<Id>) {
         core.mailbox().take_acks(&mut self.messages);
         for message in self.messages.drain(..) {
-            trees.with(|tracker| match message {
-                AckMessage::One(root, update) => tracker.update(root, update),
+            trees.with(|ledger| match message {
+                AckMessage::One(root, update) => ledger.tracker.update(root, update),
                 AckMessage::Batch(batch) => {
-                    batch.cells().iter().for_each(|cell| tracker.xor(Root(cell.low), cell.high));
+                    batch
+                        .cells()
+                        .iter()
+                        .for_each(|cell| ledger.tracker.xor(Root(cell.low), cell.high));
                 }
             });
         }
@@ -48,20 +51,23 @@ impl Verdicts {
         self.collect(core, trees);
         if self.expire_at.take_if(|at| *at <= turn.now).is_some() {
             if is_any_bolt_paused(core) {
-                trees.with(|tracker| tracker.extend_all(turn.now));
+                trees.with(|ledger| ledger.tracker.extend_all(turn.now));
             } else {
-                trees.with(|tracker| tracker.expire(turn.now));
+                trees.with(|ledger| {
+                    ledger.tracker.expire(turn.now);
+                    ledger.fail_blocked_batches(turn.now, core.settings().message_timeout);
+                });
             }
         }
         let (executor, debug) = (&**core.mailbox().executor(), core.settings().debug);
         let mut heard = Heard::default();
-        while let Some((id, verdict)) = trees.with(|tracker| tracker.take_verdict()) {
+        while let Some((id, verdict)) = trees.with(|ledger| ledger.take_verdict(turn.now)) {
             if debug {
                 core.log_debug(format_args!("hears {verdict:?}"));
             }
             *if verdict.is_ok() { &mut heard.acks } else { &mut heard.fails } += 1;
             callback(id, verdict).unwrap_or_else(|failure| core.report(&failure));
-            trees.with(|tracker| tracker.delivered());
+            trees.with(|ledger| ledger.delivered());
             if executor.is_interrupted() {
                 break;
             }
@@ -74,9 +80,9 @@ impl Verdicts {
 
     /// When to call [`deliver`](Self::deliver) again, if no update comes first.
     pub(super) fn due_at<Id>(&mut self, trees: &mut Trees<Id>, now: Time) -> Time {
-        trees.with(|tracker| match tracker.expiry_interval() {
-            _ if tracker.has_verdicts() => Time::START,
-            Some(interval) if tracker.unanswered() > 0 => {
+        trees.with(|ledger| match ledger.tracker.expiry_interval() {
+            _ if ledger.has_verdicts() => Time::START,
+            Some(interval) if ledger.unanswered() > 0 => {
                 *self.expire_at.get_or_insert(now + interval)
             }
             _ => Time::NEVER,

@@ -1,0 +1,260 @@
+//! What a spout task owes its source: one verdict for each message id.
+//!
+//! Usually that is the verdict on one tree. Under retries it is the last of several, and for a
+//! batch that finishes in order it is that of the second. The ledger holds a message between trees.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::batch_order::BatchOrder;
+use super::{Tracker, Verdict};
+use crate::component::{FailKind, FailReason, Retries};
+use crate::runtime::markers::BatchEnd;
+use crate::time::Time;
+use crate::tuple::row::{BatchTag, Root};
+use crate::tuple::{TaskId, Values};
+
+/// A message id, and what is needed to see it through.
+pub(crate) struct Ticket<Id> {
+    id: Id,
+    story: Option<Box<Story>>,
+}
+
+/// An emit, kept so that it can be made again.
+pub(crate) struct Record {
+    pub(crate) stream: usize,
+    pub(crate) direct: Option<TaskId>,
+    pub(crate) values: Values,
+}
+
+enum Story {
+    Retried(Attempts),
+    Batch { tag: BatchTag, opened_at: Time, committing: bool },
+}
+
+#[derive(Clone)]
+pub(crate) struct Attempts {
+    pub(crate) record: Arc<Record>,
+    /// Of the record, or of its dead letter once it has one.
+    failures: usize,
+    /// Transient failures too, which lengthen the wait and use up nothing.
+    setbacks: usize,
+    /// Why the record was given up, and after how many attempts.
+    pub(crate) dead: Option<(FailReason, usize)>,
+}
+
+/// What the ledger needs the spout's task to do.
+pub(crate) enum Chore<Id> {
+    /// Emit the record again, or its dead letter, as a new tree for the ticket.
+    Emit(Ticket<Id>, Attempts),
+    /// Send the commits of a batch, as a new tree for the ticket.
+    Commit(Ticket<Id>, BatchEnd),
+    /// End the run: a dead letter cannot be delivered.
+    GiveUp(FailReason),
+}
+
+impl Attempts {
+    /// Whether this is the first emit of a dead letter.
+    pub(crate) fn is_new_dead_letter(&self) -> bool {
+        self.dead.is_some() && self.setbacks == 0
+    }
+}
+
+impl<Id> Ticket<Id> {
+    #[inline(always)]
+    pub(crate) fn new(id: Id, record: Option<Record>) -> Self {
+        let attempts =
+            |record| Attempts { record: Arc::new(record), failures: 0, setbacks: 0, dead: None };
+        Self { id, story: record.map(|record| Box::new(Story::Retried(attempts(record)))) }
+    }
+}
+
+/// A state machine around the [`Tracker`].
+pub(crate) struct Ledger<Id> {
+    pub(crate) tracker: Tracker<Ticket<Id>>,
+    retries: Option<Retries>,
+    /// Tickets that wait to be emitted again, by when and in what order.
+    parked: BTreeMap<(Time, u64), (Ticket<Id>, FailReason)>,
+    ever_parked: u64,
+    undeliverable: Option<FailReason>,
+    batches: BatchOrder<Ticket<Id>>,
+    /// Verdicts on messages that had a story.
+    decided: VecDeque<(Id, Verdict)>,
+    /// Verdicts taken whose callbacks have not returned.
+    in_callback: usize,
+}
+
+impl<Id> Ledger<Id> {
+    /// `in_order` says whether any bolt downstream finishes batches in order.
+    pub(crate) fn new(
+        tracker: Tracker<Ticket<Id>>,
+        retries: Option<Retries>,
+        in_order: bool,
+    ) -> Self {
+        let (parked, ever_parked, undeliverable, decided, in_callback) = Default::default();
+        let batches = BatchOrder::new(in_order);
+        Self { tracker, retries, parked, ever_parked, undeliverable, batches, decided, in_callback }
+    }
+
+    /// Messages whose verdicts the spout has not finished hearing.
+    #[inline]
+    pub(crate) fn unanswered(&self) -> usize {
+        self.tracker.len()
+            + self.parked.len()
+            + self.batches.waiting()
+            + self.decided.len()
+            + self.in_callback
+    }
+
+    /// What counts against the pending limit. Batches that wait for a replay must not prevent it.
+    #[inline]
+    pub(crate) fn load(&self) -> usize {
+        self.unanswered() - self.batches.blocked()
+    }
+
+    pub(crate) fn has_verdicts(&self) -> bool {
+        self.tracker.has_verdicts() || !self.decided.is_empty()
+    }
+
+    /// Opens the first tree of an attempt at a batch, and gives the marker that will end it.
+    pub(crate) fn open_batch(&mut self, id: Id, batch_id: u64, now: Time) -> BatchEnd {
+        let tag = BatchTag { attempt: self.tracker.next_root(), id: batch_id };
+        self.batches.open(tag);
+        let story = Story::Batch { tag, opened_at: now, committing: false };
+        self.tracker.open(Ticket { id, story: Some(Box::new(story)) });
+        BatchEnd {
+            tag,
+            tree: tag.attempt,
+            edge: 0,
+            oldest_open: self.batches.oldest_open(tag),
+            opened_at: now,
+        }
+    }
+
+    /// Forgets a tree whose emit was refused.
+    pub(crate) fn cancel(&mut self, root: Root) {
+        if let Some(Story::Batch { tag, .. }) =
+            self.tracker.cancel(root).and_then(|ticket| ticket.story).as_deref()
+        {
+            self.batches.close(*tag, false);
+        }
+    }
+
+    /// The next verdict for the spout. Call [`delivered`](Self::delivered) after its callback.
+    #[inline]
+    pub(crate) fn take_verdict(&mut self, now: Time) -> Option<(Id, Verdict)> {
+        let verdict = loop {
+            match self.tracker.take_verdict() {
+                None => break self.decided.pop_front()?,
+                Some((Ticket { id, story: None }, verdict)) => break (id, verdict),
+                Some((ticket, verdict)) => self.follow_story(ticket, verdict, now),
+            }
+        };
+        self.in_callback += 1;
+        Some(verdict)
+    }
+
+    #[inline]
+    pub(crate) fn delivered(&mut self) {
+        self.in_callback -= 1;
+    }
+
+    /// Decides whether the verdict on a tree is the verdict on its message.
+    fn follow_story(&mut self, mut ticket: Ticket<Id>, verdict: Verdict, now: Time) {
+        match (ticket.story.as_deref_mut(), &verdict, self.retries) {
+            (Some(Story::Retried(attempts)), Err(reason), Some(retries))
+                if reason.kind() != FailKind::Stopped =>
+            {
+                attempts.setbacks += 1;
+                attempts.failures += usize::from(reason.kind() != FailKind::Transient);
+                let mut wait = retries.wait_after(attempts.setbacks);
+                if attempts.failures > retries.limit && attempts.dead.is_none() {
+                    attempts.dead = Some((reason.clone(), attempts.failures));
+                    (attempts.failures, attempts.setbacks, wait) = (0, 0, Duration::ZERO);
+                } else if attempts.failures > retries.limit.max(LEAST_DEAD_LETTER_RETRIES) {
+                    self.undeliverable = Some(reason.clone());
+                }
+                self.ever_parked += 1;
+                self.parked.insert((now + wait, self.ever_parked), (ticket, reason.clone()));
+            }
+            (Some(Story::Batch { tag, committing: false, .. }), Ok(()), _)
+                if self.batches.is_in_order() =>
+            {
+                self.batches.processed(*tag, ticket, now);
+            }
+            (story, ..) => {
+                if let Some(Story::Batch { tag, .. }) = story {
+                    self.batches.close(*tag, verdict.is_ok());
+                }
+                self.decided.push_back((ticket.id, verdict));
+            }
+        }
+    }
+
+    /// When the next chore is due.
+    pub(crate) fn chore_due_at(&self) -> Time {
+        if self.undeliverable.is_some() || self.may_commit() {
+            return Time::START;
+        }
+        self.parked.first_key_value().map_or(Time::NEVER, |((due, _), _)| *due)
+    }
+
+    /// A source must have recorded one batch's success before the next is committed.
+    fn may_commit(&self) -> bool {
+        self.batches.has_next() && self.in_callback == 0 && self.decided.is_empty()
+    }
+
+    /// The caller must open a tree for the chore's ticket before it looks at the ledger again.
+    pub(crate) fn take_chore(&mut self, now: Time) -> Option<Chore<Id>> {
+        if let Some(reason) = self.undeliverable.take() {
+            return Some(Chore::GiveUp(reason));
+        }
+        let mut ticket = match self.may_commit() {
+            true => self.batches.take_next()?,
+            false => self.parked.first_entry().filter(|first| first.key().0 <= now)?.remove().0,
+        };
+        match ticket.story.as_deref_mut()? {
+            Story::Retried(attempts) => {
+                let attempts = attempts.clone();
+                Some(Chore::Emit(ticket, attempts))
+            }
+            Story::Batch { tag, opened_at, committing } => {
+                *committing = true;
+                let (tree, oldest_open) =
+                    (self.tracker.next_root(), self.batches.oldest_open(*tag));
+                let commit =
+                    BatchEnd { tag: *tag, tree, edge: 0, oldest_open, opened_at: *opened_at };
+                Some(Chore::Commit(ticket, commit))
+            }
+        }
+    }
+
+    /// Fails the batches that have waited for `patience` for a replay of an earlier one.
+    pub(crate) fn fail_blocked_batches(&mut self, now: Time, patience: Duration) {
+        let blocked = self.batches.take_blocked(|since| now - since >= patience).into_iter();
+        self.decided
+            .extend(blocked.map(|(ticket, earlier)| {
+                (ticket.id, Err(FailReason::after_failed_batch(earlier)))
+            }));
+    }
+
+    /// Gives the source back the records that wait for a retry, since none will be made.
+    pub(crate) fn fail_retries(&mut self) {
+        let is_dead = |ticket: &Ticket<Id>| matches!(ticket.story.as_deref(), Some(Story::Retried(a)) if a.dead.is_some());
+        let alive = self.parked.extract_if(.., |_, (ticket, _)| !is_dead(ticket));
+        self.decided.extend(alive.map(|(_, (ticket, reason))| (ticket.id, Err(reason))));
+    }
+
+    /// Fails every message, since the task is stopping.
+    pub(crate) fn fail_all(&mut self) {
+        self.retries = None;
+        self.tracker.fail_all(FailReason::stopped);
+        let parked = std::mem::take(&mut self.parked).into_values().map(|(ticket, _)| ticket);
+        let tickets = parked.chain(self.batches.take_all());
+        self.decided.extend(tickets.map(|ticket| (ticket.id, Err(FailReason::stopped()))));
+    }
+}
+
+/// A spout with a low limit for records should still not end at its dead letters' first hiccup.
+const LEAST_DEAD_LETTER_RETRIES: usize = 10;

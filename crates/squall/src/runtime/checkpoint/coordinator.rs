@@ -1,0 +1,185 @@
+//! The task that reads the last checkpoint, and asks for and writes new ones, one at a time.
+//!
+//! It has an executor of its own, so its writes are off the path of every tuple.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::Board;
+use crate::error::{Error, ErrorKind};
+use crate::log;
+use crate::runtime::run::{Deployment, Run};
+use crate::runtime::scheduler::{Progress, Task, Turn};
+use crate::state::{Checkpoint, Journal, JournalError};
+use crate::time::{Backoff, Time};
+use crate::tuple::TaskId;
+
+pub(crate) struct Coordinator {
+    run: Arc<Run>,
+    deployment: Arc<Deployment>,
+    board: Arc<Board>,
+    /// Whether this deployment follows a rollback, which shows that the store has worked before.
+    recovering: bool,
+    journal: Option<Journal<Checkpoint>>,
+    stage: Stage,
+    /// When the stage has something to do by the clock.
+    due_at: Time,
+    /// No tuple follows the checkpoint that is under way.
+    is_last: bool,
+    outage: Backoff,
+}
+
+enum Stage {
+    Resting,
+    Collecting,
+    Writing(Checkpoint),
+}
+
+impl Coordinator {
+    pub(crate) fn new(
+        run: Arc<Run>,
+        deployment: Arc<Deployment>,
+        board: Arc<Board>,
+        recovering: bool,
+    ) -> Self {
+        let (stage, outage) = (Stage::Resting, Backoff::for_outage());
+        Self {
+            run,
+            deployment,
+            board,
+            recovering,
+            journal: None,
+            stage,
+            due_at: Time::START,
+            is_last: false,
+            outage,
+        }
+    }
+
+    fn restore(&mut self) -> Result<(), JournalError> {
+        let (name, settings) = (self.run.name(), &self.run.plan().settings);
+        let store = self.run.store("").map_err(JournalError::Refused)?;
+        let opened = Journal::<Checkpoint>::open(store, settings.checkpoint_fallback)?;
+        opened
+            .passed_over
+            .iter()
+            .for_each(|why| log::warn(name, format_args!("{why}; falling back")));
+        if let Some((id, checkpoint)) = opened.latest {
+            self.check_claimed(id, &checkpoint)?;
+            *self.board.restored.lock() = Some(Arc::new(checkpoint));
+            self.board.restored_id.store(id, SeqCst);
+            self.board.committed.store(id, SeqCst);
+        }
+        self.board.epoch.store(opened.journal.epoch(), SeqCst);
+        self.journal = Some(opened.journal);
+        self.due_at = self.run.now() + settings.checkpoint_interval;
+        self.deployment.wake_all();
+        Ok(())
+    }
+
+    /// Refuses state whose component is gone, which is most often a rename.
+    fn check_claimed(&self, id: u64, checkpoint: &Checkpoint) -> Result<(), JournalError> {
+        let plan = self.run.plan();
+        for (component, tasks) in
+            checkpoint.iter().filter(|(id, _)| plan.component_named(id).is_none())
+        {
+            let stored = tasks
+                .iter()
+                .flat_map(|task| &task.sections)
+                .filter(|(_, section)| section.count > 0);
+            for (name, _) in stored {
+                if !plan.settings.may_drop_state(&format!("{component}/{name}")) {
+                    return Err(JournalError::Refused(format!(
+                        "checkpoint {id} has state {name:?} of {component:?}, which is no longer in \
+                         the topology; give a component that id again, or, to lose the state, add \
+                         {component:?} to squall.checkpoint.drop.state (Config::with_dropped_state)"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the next step if it can, and says whether it did.
+    fn step(&mut self, now: Time) -> Result<bool, JournalError> {
+        let plan = self.run.plan();
+        match (&mut self.journal, &self.stage) {
+            (None, _) | (_, Stage::Writing(_)) if now < self.due_at => return Ok(false),
+            (None, _) => self.restore()?,
+            (Some(journal), Stage::Resting) => {
+                self.is_last = self.board.dry_spouts.lock().len() == plan.spout_tasks().count();
+                if !self.is_last && now < self.due_at {
+                    return Ok(false);
+                }
+                self.board.wanted.store(journal.next_id(), SeqCst);
+                (self.stage, self.due_at) =
+                    (Stage::Collecting, now + plan.settings.message_timeout);
+                plan.spout_tasks().for_each(|spout| self.deployment.mailbox(spout).interrupt());
+            }
+            (Some(_), Stage::Collecting) => return Ok(self.collect(now)),
+            (Some(journal), Stage::Writing(checkpoint)) => {
+                let id = journal.next_id();
+                journal.append(checkpoint)?;
+                self.run.run_counters().checkpoints.add(1);
+                self.board.committed.store(id, SeqCst);
+                self.board.concluded.store(self.is_last, SeqCst);
+                self.stage = Stage::Resting;
+                self.due_at = (now + plan.settings.checkpoint_interval).max(self.run.now());
+                self.deployment.wake_all();
+            }
+        }
+        self.outage.reset();
+        Ok(true)
+    }
+
+    /// Moves on to writing once every task has saved its state.
+    fn collect(&mut self, now: Time) -> bool {
+        let (plan, mut snapshots) = (self.run.plan(), self.board.snapshots.lock());
+        if snapshots.len() < plan.stream_tasks().count() {
+            if now >= self.due_at && self.run.was_ever_active() {
+                // A late spout holds up all the bolts after it, so it is the one to name.
+                let late = plan
+                    .spout_tasks()
+                    .chain(plan.stream_tasks())
+                    .find(|task| !snapshots.contains_key(task));
+                let (id, late) =
+                    (self.board.wanted.load(SeqCst), plan.describe(late.unwrap_or(TaskId::SYSTEM)));
+                self.run.record_own_error(format!("checkpoint {id} is still waiting for {late}"));
+            }
+            if now >= self.due_at {
+                self.due_at = now + plan.settings.message_timeout;
+            }
+            return false;
+        }
+        let mut checkpoint = Checkpoint::new();
+        for (task, snapshot) in std::mem::take(&mut *snapshots) {
+            let component = plan.component_of(task).map(|component| component.id.clone());
+            checkpoint.entry(component.unwrap_or_default()).or_default().push(snapshot);
+        }
+        *self.board.restored.lock() = None;
+        (self.stage, self.due_at) = (Stage::Writing(checkpoint), now);
+        true
+    }
+}
+
+impl Task for Coordinator {
+    fn turn(&mut self, turn: &mut Turn) -> Progress {
+        // A task halts the deployment before it saves a state that a failure has spoilt, so
+        // looking here, between collecting and writing, keeps such a state out of the store.
+        if self.deployment.is_halted() || self.board.concluded.load(SeqCst) {
+            self.deployment.task_ended(TaskId::SYSTEM);
+            return Progress::Done;
+        }
+        match self.step(turn.now) {
+            Ok(false) => return Progress::IdleUntil(self.due_at),
+            Ok(true) => {}
+            Err(_) if self.deployment.is_halted() => {}
+            Err(JournalError::Unavailable(why)) if self.recovering || self.journal.is_some() => {
+                self.run.record_own_error(format!("{why}; trying again"));
+                self.due_at = self.run.now() + self.outage.next_wait();
+            }
+            Err(error) => self.run.fail(Error::new(ErrorKind::State, error.to_string())),
+        }
+        Progress::Again
+    }
+}

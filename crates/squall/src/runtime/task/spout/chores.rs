@@ -1,0 +1,74 @@
+//! What the engine emits on a spout's behalf: replays, dead letters and commits.
+
+use crate::component::{DEAD_LETTER_STREAM, FailReason, SpoutOutputCollector};
+use crate::error::Result;
+use crate::random::entropy;
+use crate::runtime::ack::{Attempts, Chore};
+use crate::runtime::markers::BatchEnd;
+use crate::runtime::queue::Message;
+use crate::runtime::scheduler::Turn;
+use crate::runtime::{Emitter, NewTree, Parent, TaskCore};
+use crate::time::Time;
+use crate::topology::Batching;
+use crate::topology::plan::ComponentPlan;
+
+/// Does the chores that are due while there is room. Gives the time of the next.
+pub(super) fn run<Id>(
+    core: &TaskCore,
+    out: &mut SpoutOutputCollector<Id>,
+    turn: &mut Turn,
+) -> Time {
+    while !core.mailbox().is_congested() && !core.mailbox().is_closed() {
+        let Some(chore) = out.trees.with(|ledger| ledger.take_chore(turn.now)) else {
+            return out.trees.with(|ledger| ledger.chore_due_at());
+        };
+        turn.calls += 1;
+        match chore {
+            Chore::Emit(ticket, attempts) => {
+                let emitted = out
+                    .tracking(Some(ticket), |emitter, tree| emit(core, emitter, tree, &attempts));
+                emitted.unwrap_or_else(|error| core.report(&crate::Failure::fatal(error)));
+            }
+            Chore::Commit(ticket, commit) => {
+                let tree = out.trees.begin_commit(ticket, commit.tag);
+                send_commits(core, commit, &tree);
+                out.trees.launch(tree, core.now());
+            }
+            Chore::GiveUp(reason) => {
+                core.end_run("has a dead letter that keeps failing", &reason.into())
+            }
+        }
+    }
+    Time::NEVER
+}
+
+fn emit(core: &TaskCore, emitter: &mut Emitter, tree: &NewTree, attempts: &Attempts) -> Result<()> {
+    let record = &*attempts.record;
+    let stream = core.component().streams[record.stream].id.stream_id();
+    let counters = core.counters();
+    if attempts.is_new_dead_letter() { &counters.dead_letters } else { &counters.retries }.add(1);
+    match (&attempts.dead, record.direct) {
+        (Some((reason, tries)), _) => {
+            let letter =
+                (stream, &record.values, reason.component(), FailReason::message(reason), *tries);
+            emitter.emit(emitter.stream(DEAD_LETTER_STREAM)?, tree, &letter)
+        }
+        (None, Some(task)) => emitter.emit_direct(task, stream, tree, &record.values),
+        (None, None) => emitter.emit(record.stream, tree, &record.values),
+    }
+}
+
+/// The bolts downstream of a spout's task that finish batches in order.
+pub(super) fn ordered_bolts(core: &TaskCore) -> impl Iterator<Item = &ComponentPlan> {
+    let bolts = core.component().downstream.iter().map(|at| &core.plan().components[*at]);
+    bolts.filter(|bolt| bolt.batching == Batching::InOrder)
+}
+
+fn send_commits(core: &TaskCore, commit: BatchEnd, tree: &NewTree) {
+    for task in ordered_bolts(core).flat_map(|bolt| &bolt.tasks) {
+        let edge = entropy();
+        tree.add_child(edge);
+        core.mailbox_of(*task)
+            .post_urgently(Message::Commit(Box::new(BatchEnd { edge, ..commit })));
+    }
+}

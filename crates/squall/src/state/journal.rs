@@ -1,0 +1,262 @@
+//! A numbered series of records in a store, each committed by one conditional write.
+//!
+//! Only the writer of record `n` may write `n + 1`, and a write fails if its record exists. A new
+//! writer begins by writing a *claim*, a record with no content, in the next place. That is the
+//! place that any older writer would use next, so the older one is fenced. The claim's number is
+//! the new writer's epoch.
+//!
+//! A record is `SQUALLCP`, the format's version (32 bits), the length and the XXH3-64 hash of the
+//! rest (64 bits each, all little-endian), and then a [`Record`] in CBOR.
+
+use std::io;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::snapshot::{self, SCRATCH_BYTES};
+use super::store::Store;
+
+const MAGIC: &[u8; 8] = b"SQUALLCP";
+const VERSION: u32 = 1;
+const HEADER_BYTES: usize = 28;
+const PREFIX: &str = "checkpoint-";
+
+/// How many records with content are kept: the latest, and two to fall back on.
+const KEPT: usize = 3;
+
+/// How often a claim is tried while another writer keeps taking the next place first.
+const MOST_CLAIMS: usize = 20;
+
+#[derive(Serialize, Deserialize)]
+struct Record<T> {
+    epoch: u64,
+    /// Different for each writer, so that one knows its own write when it meets it again.
+    writer: u64,
+    /// The records with content that are kept, oldest first, this one included if it has any.
+    kept: Vec<u64>,
+    content: Option<T>,
+}
+
+#[derive(Debug)]
+pub(crate) enum JournalError {
+    /// The store could not be reached or written. Trying again may help.
+    Unavailable(String),
+    /// A record is damaged, or another writer has taken over.
+    Refused(String),
+}
+
+impl std::fmt::Display for JournalError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::Unavailable(message) | Self::Refused(message)) = self;
+        f.write_str(message)
+    }
+}
+
+pub(crate) struct Journal<T> {
+    store: Arc<dyn Store>,
+    epoch: u64,
+    writer: u64,
+    /// The last record that this writer has written.
+    head: u64,
+    kept: Vec<u64>,
+    content: PhantomData<fn(T)>,
+}
+
+/// What a new writer finds.
+pub(crate) struct Opened<T> {
+    pub(crate) journal: Journal<T>,
+    /// The latest content, with its record's number.
+    pub(crate) latest: Option<(u64, T)>,
+    /// Why newer records were passed over, if falling back was allowed.
+    pub(crate) passed_over: Vec<String>,
+}
+
+fn name_of(id: u64) -> String {
+    format!("{PREFIX}{id:020}")
+}
+
+/// The number in a name, and whether that is a whole record and not a write that was cut off.
+fn id_in(name: &str) -> Option<(u64, bool)> {
+    let (digits, rest) = name.strip_prefix(PREFIX)?.split_at_checked(20)?;
+    let id = digits.parse().ok().filter(|id| *id < u64::MAX / 2)?;
+    (rest.is_empty() || rest.ends_with(".partial")).then_some((id, rest.is_empty()))
+}
+
+impl<T: Serialize + DeserializeOwned> Journal<T> {
+    /// Reads the latest content, and takes over from any earlier writer.
+    pub(crate) fn open(
+        store: Arc<dyn Store>,
+        may_fall_back: bool,
+    ) -> Result<Opened<T>, JournalError> {
+        let (writer, content) = (crate::random::entropy(), PhantomData);
+        let mut journal = Self { store, epoch: 0, writer, head: 0, kept: Vec::new(), content };
+        for _ in 0..MOST_CLAIMS {
+            let names = journal.list()?;
+            let whole = names.iter().filter_map(|name| id_in(name).filter(|(_, whole)| *whole));
+            let mut ids: Vec<u64> = whole.map(|(id, _)| id).collect();
+            ids.sort_unstable();
+            journal.head = ids.last().copied().unwrap_or(0);
+            journal.epoch = journal.head + 1;
+            let mut passed_over = Vec::new();
+            let latest = journal.read_latest(ids, may_fall_back, &mut passed_over)?;
+            if journal.try_append(None)? {
+                return Ok(Opened { journal, latest, passed_over });
+            }
+        }
+        Err(journal.taken_over())
+    }
+
+    pub(crate) fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// The number that the next record will have.
+    pub(crate) fn next_id(&self) -> u64 {
+        self.head + 1
+    }
+
+    /// Commits `content` as the next record. After `Unavailable`, call again with the same.
+    pub(crate) fn append(&mut self, content: &T) -> Result<(), JournalError> {
+        if self.try_append(Some(content))? { Ok(()) } else { Err(self.taken_over()) }
+    }
+
+    /// Tries `candidates` from the last. A claim replaces them with the records that it lists.
+    fn read_latest(
+        &mut self,
+        mut candidates: Vec<u64>,
+        may_fall_back: bool,
+        passed_over: &mut Vec<String>,
+    ) -> Result<Option<(u64, T)>, JournalError> {
+        self.kept.clear();
+        while let Some(id) = candidates.pop() {
+            match self.read(id)? {
+                Ok(Record { kept, content: Some(content), .. }) => {
+                    self.kept = kept;
+                    return Ok(Some((id, content)));
+                }
+                Ok(claim) => {
+                    candidates = claim.kept.into_iter().filter(|kept| *kept < id).collect()
+                }
+                Err(why) if may_fall_back => passed_over.push(why),
+                Err(why) => {
+                    return Err(JournalError::Refused(format!(
+                        "{why}. An older checkpoint would repeat the output since then; to accept \
+                         that, set squall.checkpoint.fallback (Config::with_checkpoint_fallback)"
+                    )));
+                }
+            }
+        }
+        match passed_over.first() {
+            None => Ok(None),
+            Some(why) => Err(JournalError::Refused(format!(
+                "{why}, and no older checkpoint is whole; to start afresh, delete {}",
+                self.store.describe("")
+            ))),
+        }
+    }
+
+    /// The inner error says how the record is damaged.
+    fn read(&self, id: u64) -> Result<Result<Record<T>, String>, JournalError> {
+        let place = self.store.describe(&name_of(id));
+        let bytes = match self.store.read(&name_of(id)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Ok(Err(format!("the checkpoint {place} is missing")));
+            }
+            read => read.map_err(|error| self.unavailable("read", &name_of(id), &error))?,
+        };
+        let (version, body) = match unseal(&bytes) {
+            Ok(unsealed) => unsealed,
+            Err(why) => return Ok(Err(format!("the checkpoint {place} is damaged: {why}"))),
+        };
+        let record = match version {
+            VERSION => snapshot::decode(body, &mut vec![0; SCRATCH_BYTES]),
+            _ => Err(format!(
+                "it has format {version}, and this Squall reads {VERSION}; upgrade Squall"
+            )),
+        };
+        // It is whole, so falling back would throw away good state.
+        record.map(Ok).map_err(|why| {
+            JournalError::Refused(format!("the checkpoint {place} cannot be read: {why}"))
+        })
+    }
+
+    /// Says whether this writer is still the only one.
+    fn try_append(&mut self, content: Option<&T>) -> Result<bool, JournalError> {
+        let (id, mut kept) = (self.next_id(), self.kept.clone());
+        kept.extend(content.map(|_| id));
+        kept.drain(..kept.len().saturating_sub(KEPT));
+        let record = Record { epoch: self.epoch, writer: self.writer, kept, content };
+        let (name, bytes) = (name_of(id), seal(&record).map_err(JournalError::Refused)?);
+        match self.store.create(&name, &bytes) {
+            // An earlier try may have succeeded without our hearing of it.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                match self.store.read(&name) {
+                    Ok(found) if found == bytes => {}
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                        return Err(self.unavailable("read", &name, &error));
+                    }
+                    _ => return Ok(false),
+                }
+            }
+            created => created.map_err(|error| self.unavailable("write", &name, &error))?,
+        }
+        // The place may have been free only because a newer writer had pruned it.
+        let names = self.list()?;
+        if names.iter().filter_map(|name| id_in(name)).any(|(other, whole)| whole && other > id) {
+            return Ok(false);
+        }
+        (self.head, self.kept) = (id, record.kept);
+        let obsolete = |(other, whole)| other < id && !(whole && self.kept.contains(&other));
+        for name in names.iter().filter(|name| id_in(name).is_some_and(obsolete)) {
+            // What cannot be deleted now is tried again after the next record.
+            let _ = self.store.delete(name);
+        }
+        Ok(true)
+    }
+
+    fn list(&self) -> Result<Vec<String>, JournalError> {
+        self.store.list().map_err(|error| self.unavailable("list", "", &error))
+    }
+
+    fn unavailable(&self, verb: &str, name: &str, error: &io::Error) -> JournalError {
+        JournalError::Unavailable(format!("cannot {verb} {}: {error}", self.store.describe(name)))
+    }
+
+    fn taken_over(&self) -> JournalError {
+        let place = self.store.describe("");
+        JournalError::Refused(format!("another run of this topology has taken over {place}"))
+    }
+}
+
+fn seal(record: &impl Serialize) -> Result<Vec<u8>, String> {
+    let mut bytes = vec![0; HEADER_BYTES];
+    ciborium::into_writer(record, &mut bytes)
+        .map_err(|error| format!("cannot encode a checkpoint: {error}"))?;
+    let (header, body) = bytes.split_at_mut(HEADER_BYTES);
+    let (len, hash) = ((body.len() as u64).to_le_bytes(), xxh3_64(body).to_le_bytes());
+    header.copy_from_slice(&[&MAGIC[..], &VERSION.to_le_bytes(), &len, &hash].concat());
+    Ok(bytes)
+}
+
+/// The version and the body of a record that is whole.
+fn unseal(bytes: &[u8]) -> Result<(u32, &[u8]), String> {
+    let cut_off = || format!("it ends after {} bytes", bytes.len());
+    let (magic, rest) = bytes.split_first_chunk().ok_or_else(cut_off)?;
+    let (version, rest) = rest.split_first_chunk().ok_or_else(cut_off)?;
+    let (len, rest) = rest.split_first_chunk().ok_or_else(cut_off)?;
+    let (hash, body) = rest.split_first_chunk().ok_or_else(cut_off)?;
+    if magic != MAGIC {
+        Err("it does not begin as a checkpoint does".to_owned())
+    } else if (body.len() as u64) < u64::from_le_bytes(*len) {
+        Err(cut_off())
+    } else if body.len() as u64 != u64::from_le_bytes(*len)
+        || xxh3_64(body) != u64::from_le_bytes(*hash)
+    {
+        Err("its checksum is wrong".to_owned())
+    } else {
+        Ok((u32::from_le_bytes(*version), body))
+    }
+}

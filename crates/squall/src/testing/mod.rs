@@ -1,0 +1,13 @@
+//! Testing topologies: on one thread, with a virtual clock, a seed and injected faults.
+//!
+//! A [`Simulation`] runs the engine's own tasks, queues and trackers. Only threads, the clock and
+//! the store are replaced.
+
+mod faults;
+mod seeds;
+mod simulation;
+mod world;
+
+pub use faults::Faults;
+pub use seeds::for_each_seed;
+pub use simulation::Simulation;
