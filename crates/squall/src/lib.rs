@@ -51,8 +51,8 @@ pub use component::{
     AckHandler, Anchors, BasicBolt, BasicOutputCollector, BatchBolt, BatchOutputCollector,
     BatchSpout, Bolt, CollectorHandle, Component, DEAD_LETTER_STREAM, Factory, FailKind,
     FailReason, Failure, Feed, HeldTuple, Input, Next, NextBatch, OutputCollector,
-    OutputFieldsDeclarer, Receipt, Retries, Settle, Spout, SpoutOutputCollector, TopologyContext,
-    Unanchored, Watermark, Watermarks,
+    OutputFieldsDeclarer, Receipt, Retries, Settle, Spout, SpoutOutputCollector, StateSpout,
+    TopologyContext, Unanchored, Watermark, Watermarks,
 };
 pub use config::Config;
 pub use error::{Error, ErrorKind, Result};
@@ -62,10 +62,10 @@ pub use local::{
     TopologySummary, run,
 };
 pub use runtime::{Completion, Counts, Ending, ReportedError, TopologyStatus};
-pub use state::{KeyedMap, State, TimeDomain, Timer};
+pub use state::{KeyedMap, State, Table, TableRow, TableWriter, TimeDomain, Timer};
 pub use topology::{
     BoltDeclarer, BoltSpec, ComponentCommon, ComponentObject, SpoutDeclarer, SpoutSpec,
-    StormTopology, StreamInfo, Topology, TopologyBuilder,
+    StateSpoutDeclarer, StateSpoutSpec, StormTopology, StreamInfo, Topology, TopologyBuilder,
 };
 pub use tuple::{
     ByName, DEFAULT_STREAM, FieldIndex, Fields, FromValue, GlobalStreamId, IntoValues, MAX_DEPTH,

@@ -6,7 +6,9 @@ use std::task::Waker;
 
 use super::CollectorHandle;
 use crate::config::Config;
+use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::TaskCore;
+use crate::state::Table;
 use crate::topology::StormTopology;
 use crate::tuple::TaskId;
 
@@ -84,6 +86,26 @@ impl TopologyContext {
     /// The checkpoint that this task's state was restored from, if any.
     pub fn restored_checkpoint(&self) -> Option<u64> {
         self.task.deployment().checkpoints()?.restored_id()
+    }
+
+    /// The table of a state spout, already loaded. It is an error unless this component
+    /// [subscribes](crate::BoltDeclarer::subscribe_state) to it.
+    pub fn table(&self, state_spout: &str) -> Result<Table> {
+        let subscribed = self.task.component().tables.iter().any(|id| id == state_spout);
+        self.task.deployment().table(state_spout).filter(|_| subscribed).cloned().ok_or_else(|| {
+            let fix = match crate::suggest::nearest(
+                state_spout,
+                self.task.component().tables.iter().map(String::as_str),
+            ) {
+                Some(near) => format!("did you mean {near:?}?"),
+                None => format!("add .subscribe_state({state_spout:?}) in the builder"),
+            };
+            let message = format!(
+                "{:?} does not subscribe to a state spout {state_spout:?}; {fix}",
+                self.component_id()
+            );
+            Error::new(ErrorKind::InvalidTopology, message)
+        })
     }
 
     /// A waker that makes the engine call this spout's `next_tuple` without further waiting.

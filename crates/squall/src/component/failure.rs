@@ -76,6 +76,11 @@ impl Failure {
         &*self.0.error
     }
 
+    /// The error inside, for a caller that wants a standard error.
+    pub fn into_error(self) -> Box<dyn StdError + Send + Sync> {
+        self.0.error
+    }
+
     pub(crate) fn from_panic(payload: Box<dyn Any + Send>) -> Self {
         let text = payload.downcast_ref::<&str>().copied();
         let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));

@@ -16,6 +16,7 @@ mod hooks;
 mod input;
 mod retries;
 mod spout;
+mod state_spout;
 mod watermark;
 
 pub use anchors::{Anchors, Unanchored};
@@ -43,6 +44,7 @@ pub use input::{HeldTuple, Input, Settle};
 pub(crate) use retries::DEAD_LETTER_FIELDS;
 pub use retries::{DEAD_LETTER_STREAM, Retries};
 pub use spout::{AckHandler, Next, Spout};
+pub use state_spout::StateSpout;
 pub use watermark::{Watermark, Watermarks};
 
 use crate::config::Config;

@@ -19,4 +19,4 @@ pub(crate) use emit::{Emitter, Parent};
 pub use run::{Completion, Counts, Ending, ReportedError, TopologyStatus};
 pub(crate) use run::{Counters, Run};
 pub(crate) use scheduler::{Driver, Executor, Fault, Pool, Timers};
-pub(crate) use task::{TaskCore, TaskFactory, bolt_factory, spout_factory};
+pub(crate) use task::{TaskCore, TaskFactory, bolt_factory, spout_factory, state_spout_factory};

@@ -8,6 +8,7 @@ mod keyed_map;
 mod restore;
 mod snapshot;
 pub(crate) mod store;
+mod table;
 mod timers;
 mod visitor;
 
@@ -16,6 +17,7 @@ pub use keyed_map::KeyedMap;
 pub(crate) use keyed_map::keyed_maps_made;
 pub(crate) use restore::{KeySpread, Restore};
 pub(crate) use snapshot::{Checkpoint, Snapshot};
+pub use table::{Table, TableRow, TableWriter};
 pub(crate) use timers::TimerQueue;
 pub use timers::{TimeDomain, Timer};
 pub use visitor::State;

@@ -7,11 +7,13 @@ use super::declarers::Draft;
 use super::spec::Batching;
 use super::{BoltDeclarer, BoltSpec, Code, ComponentCommon, ComponentObject, SpoutDeclarer};
 use super::{SpoutSpec, StormTopology, Topology, validate};
+use super::{StateSpoutDeclarer, StateSpoutSpec};
+use crate::component::StateSpout;
 use crate::component::{AutoAck, BasicBolt, BasicOutputCollector, Bolt, Component, Factory};
 use crate::component::{BatchBolt, BatchSpout, PerBatch, TopologyContext, Transactions};
 use crate::component::{Failure, Feed, FnBolt, OutputFieldsDeclarer, Spout, share};
 use crate::error::{Error, Result};
-use crate::runtime::{TaskFactory, bolt_factory, spout_factory};
+use crate::runtime::{TaskFactory, bolt_factory, spout_factory, state_spout_factory};
 use crate::tuple::{Fields, Tuple};
 
 /// Builds a [`Topology`].
@@ -29,6 +31,7 @@ pub struct TopologyBuilder {
 enum Kind {
     Spout,
     Bolt,
+    StateSpout,
 }
 
 impl TopologyBuilder {
@@ -77,6 +80,16 @@ impl TopologyBuilder {
             Transactions::open(factory.make(context)?, context)
         }));
         SpoutDeclarer(self.add::<S>(Kind::Spout, id.into(), tasks, 1)).tasks(1)
+    }
+
+    /// Adds a [`StateSpout`], which has one task.
+    pub fn set_state_spout<S: StateSpout, Form>(
+        &mut self,
+        id: impl Into<String>,
+        factory: impl Factory<S, Form>,
+    ) -> StateSpoutDeclarer<'_> {
+        let tasks = state_spout_factory(share(factory, |spout| spout));
+        StateSpoutDeclarer(SpoutDeclarer(self.add::<S>(Kind::StateSpout, id.into(), tasks, 1)))
     }
 
     /// Adds a [`BatchBolt`]. The factory runs for each batch.
@@ -150,10 +163,14 @@ impl TopologyBuilder {
             code.groupings.extend(keyed);
             match kind {
                 Kind::Spout => {
-                    drop(spec.spouts.insert(id, SpoutSpec { spout_object: object, common }))
+                    spec.spouts.insert(id, SpoutSpec { spout_object: object, common });
                 }
                 Kind::Bolt => {
-                    drop(spec.bolts.insert(id, BoltSpec { bolt_object: object, batching, common }))
+                    spec.bolts.insert(id, BoltSpec { bolt_object: object, batching, common });
+                }
+                Kind::StateSpout => {
+                    spec.state_spouts
+                        .insert(id, StateSpoutSpec { state_spout_object: object, common });
                 }
             }
         }
@@ -188,7 +205,13 @@ impl TopologyBuilder {
             }
         }
         let config = C::configuration();
-        let common = ComponentCommon { inputs: Vec::new(), streams, parallelism_hint, config };
+        let common = ComponentCommon {
+            inputs: Vec::new(),
+            state_inputs: Vec::new(),
+            streams,
+            parallelism_hint,
+            config,
+        };
         let object = ComponentObject::Rust(type_name::<C>().to_owned());
         let draft = Draft {
             id,

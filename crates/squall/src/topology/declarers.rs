@@ -35,6 +35,22 @@ pub struct SpoutDeclarer<'a>(pub(super) &'a mut Draft);
 /// a stream again replaces its grouping.
 pub struct BoltDeclarer<'a>(pub(super) &'a mut Draft);
 
+/// Says more about a state spout that was just added to a
+/// [`TopologyBuilder`](super::TopologyBuilder).
+pub struct StateSpoutDeclarer<'a>(pub(super) SpoutDeclarer<'a>);
+
+impl StateSpoutDeclarer<'_> {
+    /// Declares the table's columns, in place of any declaration by the component.
+    pub fn output_fields(self, fields: impl Into<Fields>) -> Self {
+        Self(self.0.output_fields(fields))
+    }
+
+    /// Sets keys for this component, over its own and the topology's.
+    pub fn config(self, config: Config) -> Self {
+        Self(self.0.config(config))
+    }
+}
+
 macro_rules! common_methods {
     ($($declarer:ident),+) => {$(
         impl $declarer<'_> {
@@ -64,6 +80,13 @@ macro_rules! common_methods {
             /// Makes this component the source of event time for the bolts after it.
             pub fn watermarks(self, watermarks: Watermarks) -> Self {
                 self.config(Config::for_watermarks(watermarks))
+            }
+
+            /// Lets this component read the table of a [`StateSpout`](crate::StateSpout), and
+            /// delays its start until that is loaded.
+            pub fn subscribe_state(self, state_spout: impl Into<String>) -> Self {
+                self.0.common.state_inputs.push(state_spout.into());
+                self
             }
 
             /// Sets the number of tasks, which the component's executors share.

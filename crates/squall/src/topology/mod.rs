@@ -12,9 +12,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub use builder::TopologyBuilder;
-pub use declarers::{BoltDeclarer, SpoutDeclarer};
+pub use declarers::{BoltDeclarer, SpoutDeclarer, StateSpoutDeclarer};
 pub(crate) use spec::Batching;
-pub use spec::{BoltSpec, ComponentCommon, ComponentObject, SpoutSpec, StormTopology, StreamInfo};
+pub use spec::{
+    BoltSpec, ComponentCommon, ComponentObject, SpoutSpec, StateSpoutSpec, StormTopology,
+    StreamInfo,
+};
 
 use crate::component::SharedFactory;
 use crate::grouping::CustomGrouping;

@@ -29,6 +29,9 @@ pub(crate) struct Plan {
 pub(crate) struct ComponentPlan {
     pub(crate) id: String,
     pub(crate) is_spout: bool,
+    pub(crate) is_state_spout: bool,
+    /// The state spouts whose tables it reads.
+    pub(crate) tables: Vec<String>,
     pub(crate) config: Config,
     pub(crate) settings: Settings,
     pub(crate) tasks: Vec<TaskId>,
@@ -80,9 +83,8 @@ impl Plan {
         for (id, common) in spec.components() {
             let in_component = Settings::near_misses(common.config());
             warnings.extend(in_component.map(|warning| format!("in {id:?}, {warning}")));
-            let is_spout = spec.spouts().contains_key(id);
-            let Some(mut component) =
-                ComponentPlan::new(id, is_spout, common, config, tasks_so_far)
+
+            let Some(mut component) = ComponentPlan::new(id, &spec, common, config, tasks_so_far)
             else {
                 problems.push(format!("{id:?} takes the topology past {MAX_TASKS} tasks"));
                 break;
@@ -119,7 +121,10 @@ impl Plan {
 
     /// The tasks of all spouts and bolts.
     pub(crate) fn stream_tasks(&self) -> impl Iterator<Item = TaskId> {
-        self.components.iter().flat_map(|component| component.tasks.iter().copied())
+        self.components
+            .iter()
+            .filter(|c| !c.is_state_spout)
+            .flat_map(|component| component.tasks.iter().copied())
     }
 
     pub(crate) fn component_named(&self, id: &str) -> Option<&ComponentPlan> {
@@ -135,8 +140,11 @@ impl Plan {
     pub(crate) fn describe(&self, task: TaskId) -> String {
         match self.component_of(task) {
             Some(spout) if spout.is_spout => format!("spout {:?} (task {task})", spout.id),
+            Some(table) if table.is_state_spout => {
+                format!("state spout {:?} (task {task})", table.id)
+            }
             Some(bolt) => format!("bolt {:?} (task {task})", bolt.id),
-            None => "the checkpoint coordinator".to_owned(),
+            None => "the engine".to_owned(),
         }
     }
 
@@ -225,7 +233,8 @@ impl Plan {
             }
         }
         let spouts = BTreeSet::from_iter(self.spouts());
-        let bolts = (0..self.components.len()).filter(|at| !spouts.contains(at));
+        let bolts = (0..self.components.len())
+            .filter(|at| !spouts.contains(at) && !self.components[*at].is_state_spout);
         let wanted: Vec<(usize, usize)> = bolts
             .flat_map(|to| {
                 feeders.get(&group_of(to)).unwrap_or(&spouts).iter().map(move |f| (*f, to))
@@ -241,7 +250,7 @@ impl ComponentPlan {
     /// `None` if the component's tasks would be too many.
     fn new(
         id: &str,
-        is_spout: bool,
+        spec: &StormTopology,
         common: &ComponentCommon,
         topology_config: &Config,
         tasks_before: usize,
@@ -249,7 +258,9 @@ impl ComponentPlan {
         let config = topology_config.overridden_by(common.config());
         // Both halves have been checked apart, where a problem can be told once.
         let settings = Settings::parse(&config, &mut Vec::new());
-        let wanted = settings.tasks.unwrap_or(common.parallelism_hint());
+        let is_state_spout = spec.state_spouts().contains_key(id);
+        let wanted =
+            settings.tasks.filter(|_| !is_state_spout).unwrap_or(common.parallelism_hint());
         let count = wanted.min(settings.max_task_parallelism.unwrap_or(usize::MAX));
         let last = tasks_before.checked_add(count).filter(|last| *last <= MAX_TASKS)?;
 
@@ -266,7 +277,9 @@ impl ComponentPlan {
         });
         Some(Self {
             id: id.to_owned(),
-            is_spout,
+            is_spout: spec.spouts().contains_key(id),
+            is_state_spout,
+            tables: common.state_inputs().to_vec(),
             tasks: (tasks_before + 1..=last).map(|id| TaskId::new(id as i32)).collect(),
             executors: divide(count, common.parallelism_hint().min(count)),
             streams: streams.collect(),

@@ -13,6 +13,7 @@ use crate::tuple::{Fields, GlobalStreamId};
 pub struct StormTopology {
     pub(super) spouts: BTreeMap<String, SpoutSpec>,
     pub(super) bolts: BTreeMap<String, BoltSpec>,
+    pub(super) state_spouts: BTreeMap<String, StateSpoutSpec>,
 }
 
 impl StormTopology {
@@ -26,19 +27,26 @@ impl StormTopology {
         &self.bolts
     }
 
+    /// The state spouts, by id.
+    pub fn state_spouts(&self) -> &BTreeMap<String, StateSpoutSpec> {
+        &self.state_spouts
+    }
+
     /// What the component with this id has, whatever its kind.
     pub fn common(&self, id: &str) -> Option<&ComponentCommon> {
         self.spouts
             .get(id)
             .map(SpoutSpec::common)
             .or_else(|| self.bolts.get(id).map(BoltSpec::common))
+            .or_else(|| self.state_spouts.get(id).map(StateSpoutSpec::common))
     }
 
     /// Every component, sorted by id.
     pub fn components(&self) -> impl Iterator<Item = (&str, &ComponentCommon)> {
         let spouts = self.spouts.iter().map(|(id, spout)| (id.as_str(), &spout.common));
         let bolts = self.bolts.iter().map(|(id, bolt)| (id.as_str(), &bolt.common));
-        spouts.chain(bolts).collect::<BTreeMap<_, _>>().into_iter()
+        let tables = self.state_spouts.iter().map(|(id, spout)| (id.as_str(), &spout.common));
+        spouts.chain(bolts).chain(tables).collect::<BTreeMap<_, _>>().into_iter()
     }
 
     /// The declaration of a stream.
@@ -61,6 +69,25 @@ impl SpoutSpec {
     }
 
     /// Its streams, parallelism and configuration.
+    pub fn common(&self) -> &ComponentCommon {
+        &self.common
+    }
+}
+
+/// The description of a state spout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StateSpoutSpec {
+    pub(super) state_spout_object: ComponentObject,
+    pub(super) common: ComponentCommon,
+}
+
+impl StateSpoutSpec {
+    /// What implements the state spout.
+    pub fn state_spout_object(&self) -> &ComponentObject {
+        &self.state_spout_object
+    }
+
+    /// Its configuration, and its columns as the fields of the default stream.
     pub fn common(&self) -> &ComponentCommon {
         &self.common
     }
@@ -106,11 +133,12 @@ pub enum ComponentObject {
     Rust(String),
 }
 
-/// What spouts and bolts both have.
+/// What every kind of component has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ComponentCommon {
     /// A list, since most formats allow only strings as the keys of a map.
     pub(super) inputs: Vec<(GlobalStreamId, Grouping)>,
+    pub(super) state_inputs: Vec<String>,
     pub(super) streams: BTreeMap<String, StreamInfo>,
     pub(super) parallelism_hint: usize,
     pub(super) config: Config,
@@ -120,6 +148,11 @@ impl ComponentCommon {
     /// The streams that the component subscribes to, each with its grouping.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&GlobalStreamId, &Grouping)> {
         self.inputs.iter().map(|(stream, grouping)| (stream, grouping))
+    }
+
+    /// The state spouts whose tables the component reads.
+    pub fn state_inputs(&self) -> &[String] {
+        &self.state_inputs
     }
 
     /// The streams that the component emits, by id.

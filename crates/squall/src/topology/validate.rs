@@ -18,6 +18,14 @@ pub(super) fn topology(spec: &StormTopology, problems: &mut Vec<String>) {
     }
     for (id, common) in spec.components() {
         component(id, common, problems);
+        for table in
+            common.state_inputs().iter().filter(|id| !spec.state_spouts().contains_key(*id))
+        {
+            let hint = hint(table, spec.state_spouts().keys().map(String::as_str));
+            problems.push(format!(
+                "{id:?} reads the table {table:?}, which is not a state spout; {hint}"
+            ));
+        }
         for (stream, grouping) in common.inputs() {
             let found = subscription(spec, stream, grouping);
             problems.extend(found.into_iter().map(|problem| format!("{id:?} {problem}")));
@@ -80,6 +88,11 @@ fn subscription(spec: &StormTopology, id: &GlobalStreamId, grouping: &Grouping) 
         let hint = hint(component, spec.components().map(|(id, _)| id));
         return vec![format!("subscribes to {component:?}, which is not a component; {hint}")];
     };
+    if spec.state_spouts().contains_key(component) {
+        return vec![format!(
+            "has a grouping on the state spout {component:?}, which emits no tuples; use .subscribe_state({component:?})"
+        )];
+    }
     let Some(info) = source.streams().get(stream) else {
         let fix = if source.streams().is_empty() {
             "it declares none, so give it declare_output_fields or .output_fields([...])".to_owned()

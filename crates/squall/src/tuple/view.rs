@@ -222,7 +222,7 @@ impl Deref for Borrowed<'_> {
 pub(crate) struct Owned {
     tuple: Tuple,
     /// An `Arc`, since moving a `Box` would claim sole access to what `tuple` points at.
-    _storage: Arc<(Vec<Cell>, Arc<Source>)>,
+    storage: Arc<(Vec<Cell>, Arc<Source>)>,
 }
 
 impl Owned {
@@ -242,7 +242,13 @@ impl Owned {
         let storage = Arc::new((cells, source));
         let (cells, source) = &*storage;
         let (extension, plain) = cells.split_at(cells.len() - 1 - source.fields.len());
-        Self { tuple: Tuple { extension, plain, source, delivery }, _storage: storage }
+        Self { tuple: Tuple { extension, plain, source, delivery }, storage }
+    }
+}
+
+impl Clone for Owned {
+    fn clone(&self) -> Self {
+        Self { tuple: Tuple { ..self.tuple }, storage: self.storage.clone() }
     }
 }
 

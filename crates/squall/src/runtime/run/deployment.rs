@@ -1,6 +1,6 @@
 //! The running tasks of a topology, as seen from outside them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use crate::runtime::checkpoint::Board;
 use crate::runtime::queue::{Mailbox, SpoutGate};
 use crate::runtime::scheduler::Executor;
+use crate::state::Table;
 use crate::tuple::TaskId;
 
 pub(crate) struct Deployment {
@@ -18,6 +19,9 @@ pub(crate) struct Deployment {
     halted: AtomicBool,
     checkpoints: Option<Arc<Board>>,
     rollback: OnceLock<Rollback>,
+    /// By state spout.
+    tables: BTreeMap<String, Table>,
+    unstarted: Mutex<BTreeSet<TaskId>>,
     /// The tasks that have not ended, each with its number of parts: a spout's ack handler is one.
     live: Mutex<BTreeMap<TaskId, usize>>,
     overseer: Arc<Executor>,
@@ -35,8 +39,10 @@ impl Deployment {
         mailboxes: Vec<Arc<Mailbox>>,
         spout_gate: Arc<SpoutGate>,
         checkpoints: Option<Arc<Board>>,
+        tables: BTreeMap<String, Table>,
         overseer: Arc<Executor>,
     ) -> Arc<Self> {
+        let unstarted = Mutex::new(mailboxes.iter().map(|mailbox| mailbox.task()).collect());
         let live = Mutex::new(mailboxes.iter().map(|mailbox| (mailbox.task(), 1)).collect());
         Arc::new(Self {
             mailboxes,
@@ -44,6 +50,8 @@ impl Deployment {
             halted: AtomicBool::new(false),
             checkpoints,
             rollback: OnceLock::new(),
+            tables,
+            unstarted,
             live,
             overseer,
         })
@@ -96,6 +104,22 @@ impl Deployment {
         self.halted.load(SeqCst)
     }
 
+    pub(crate) fn table(&self, state_spout: &str) -> Option<&Table> {
+        self.tables.get(state_spout)
+    }
+
+    /// Notes that a task has an instance.
+    pub(crate) fn task_started(&self, task: TaskId) {
+        if self.unstarted.lock().remove(&task) {
+            self.spout_gate.release();
+        }
+    }
+
+    /// A task that has never had an instance, and so holds the spouts back.
+    pub(super) fn first_unstarted(&self) -> Option<TaskId> {
+        self.unstarted.lock().first().copied()
+    }
+
     pub(crate) fn task_began(&self, task: TaskId) {
         *self.live.lock().entry(task).or_default() += 1;
     }
@@ -105,7 +129,8 @@ impl Deployment {
         if let Some(parts) = live.remove(&task).filter(|parts| *parts > 1) {
             live.insert(task, parts - 1);
         }
-        if live.is_empty() {
+        // State spouts do not end by themselves, so the overseer has to see when only they are left.
+        if live.len() <= self.tables.len() {
             self.overseer.wake();
         }
     }

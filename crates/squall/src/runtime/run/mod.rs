@@ -174,6 +174,7 @@ impl Run {
         self.active.store(active, SeqCst);
         self.ever_active.fetch_or(active, SeqCst);
         state.deployment.iter().for_each(|deployment| deployment.interrupt_all());
+        self.overseer.wake();
         Ok(())
     }
 

@@ -28,6 +28,10 @@ pub(super) struct Overseer {
     rollbacks: Restarts,
     /// When to deploy again, after a rollback.
     resume_at: Option<Time>,
+    /// When to say which task the spouts still wait for, if any.
+    start_due_at: Option<Time>,
+    /// Every spout and bolt ended by itself, and only state spouts had to be halted.
+    ran_out: bool,
 }
 
 impl Overseer {
@@ -39,7 +43,29 @@ impl Overseer {
             halted_at: None,
             rollbacks: Restarts::default(),
             resume_at: None,
+            start_due_at: None,
+            ran_out: false,
         }
+    }
+
+    /// Reports a start that takes as long as a tuple may, once. Gives the time to look again.
+    fn watch_start(&mut self, wiring: &Wiring, now: Time) -> Time {
+        let unstarted = wiring.deployment.first_unstarted().filter(|_| self.run.was_ever_active());
+        let Some(task) = unstarted.map(|task| &wiring.cores[task.slot()]) else {
+            return Time::NEVER;
+        };
+        let due_at =
+            self.start_due_at.get_or_insert(now + self.run.plan().settings.message_timeout);
+        if now >= *due_at {
+            *due_at = Time::NEVER;
+            self.run.record_own_error(match task.awaited_table() {
+                Some(table) => {
+                    format!("no tuple flows yet: {task} waits for {table:?} to load its table")
+                }
+                None => format!("no tuple flows yet: {task} has not started"),
+            });
+        }
+        *due_at
     }
 
     /// Moves a drain along, and gives the time to look at it again.
@@ -62,7 +88,7 @@ impl Overseer {
         drain.deadline
     }
 
-    fn conclude(&self, halted: bool, abandoned: Vec<TaskId>) -> Progress {
+    fn conclude(&self, cut_short: bool, abandoned: Vec<TaskId>) -> Progress {
         let run = &self.run;
         for task in &abandoned {
             log::warn(
@@ -74,7 +100,7 @@ impl Overseer {
         discard(code);
         let mut state = run.state.lock();
         let ending = match state.drain {
-            Some(_) if halted && run.was_ever_active() => Ending::CutShort,
+            Some(_) if cut_short && run.was_ever_active() => Ending::CutShort,
             Some(_) => Ending::Drained,
             None => Ending::Completed,
         };
@@ -132,6 +158,13 @@ impl Task for Overseer {
         let drain = self.run.state.lock().drain.filter(|_| !live.is_empty());
         let mut again_at =
             drain.map_or(Time::NEVER, |drain| self.watch_drain(&wiring, drain, turn.now));
+        again_at = again_at.min(self.watch_start(&wiring, turn.now));
+        let is_state_spout =
+            |task: &TaskId| self.run.plan().component_of(*task).is_some_and(|c| c.is_state_spout);
+        if !wiring.deployment.is_halted() && live.iter().all(is_state_spout) {
+            self.ran_out = true;
+            wiring.deployment.halt();
+        }
         let halted = wiring.deployment.is_halted();
         if halted {
             again_at = *self.halted_at.get_or_insert(turn.now) + STOP_PATIENCE;
@@ -144,7 +177,7 @@ impl Task for Overseer {
             self.plan_recovery(rollback, turn.now);
         }
         if wiring.deployment.rollback().is_none() || self.is_over() {
-            return self.conclude(halted, live);
+            return self.conclude(!self.ran_out, live);
         }
         Progress::Again
     }

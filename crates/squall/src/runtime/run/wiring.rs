@@ -7,6 +7,7 @@ use crate::runtime::checkpoint::{Board, Coordinator};
 use crate::runtime::queue::{Channel, Flow, Limits, Mailbox, SpoutGate};
 use crate::runtime::scheduler::Executor;
 use crate::runtime::task::{TaskCore, TaskInput};
+use crate::state::Table;
 use crate::topology::Code;
 use crate::topology::plan::{ComponentPlan, Plan};
 use crate::tuple::TaskId;
@@ -71,11 +72,13 @@ fn deploy(run: &Run) -> Arc<Deployment> {
     // Each task holds the gate until it has started, so that no tuple's time runs out, and no
     // input is consumed, while a bolt is still connecting or is about to fail.
     let gate = Arc::new(SpoutGate::new(mailboxes.len(), spouts));
+    let tables = run.plan().spec().state_spouts().keys().map(|id| (id.clone(), Table::default()));
     let board = || Arc::new(Board::new(Executor::new(run.driver().clone())));
     Deployment::new(
         mailboxes,
         gate,
         run.plan().settings.checkpoints.then(board),
+        tables.collect(),
         run.overseer.clone(),
     )
 }

@@ -154,6 +154,13 @@ impl TaskCore {
         leading.flat_map(|(_, channels)| channels)
     }
 
+    /// A state spout whose table this task reads, and which has not loaded it yet.
+    pub(crate) fn awaited_table(&self) -> Option<&str> {
+        let loaded =
+            |id: &&String| self.deployment.table(id).is_some_and(|table| table.is_loaded());
+        self.component().tables.iter().find(|id| !loaded(id)).map(String::as_str)
+    }
+
     /// For each input, whether it brings watermarks.
     pub(crate) fn inputs_with_watermarks(&self) -> impl Iterator<Item = bool> {
         self.inputs

@@ -3,8 +3,10 @@
 mod batch_marks;
 mod bolt;
 mod core;
+mod polling;
 mod restarts;
 mod spout;
+mod state_spout;
 mod supervised;
 mod watermark_outlet;
 
@@ -14,6 +16,7 @@ pub(crate) use bolt::bolt_factory;
 pub(crate) use core::{TaskCore, TaskInput};
 pub(crate) use restarts::Restarts;
 pub(crate) use spout::spout_factory;
+pub(crate) use state_spout::state_spout_factory;
 pub(crate) use supervised::discard;
 
 use super::scheduler::Task;

@@ -66,6 +66,9 @@ impl<R: Role> Supervised<R> {
         if !run.was_ever_active() || checkpoints.is_some_and(|board| board.epoch().is_none()) {
             return Progress::IDLE;
         }
+        if self.core.awaited_table().is_some() {
+            return Progress::IDLE;
+        }
         if now < self.start_at {
             return Progress::IdleUntil(self.start_at);
         }
@@ -74,9 +77,8 @@ impl<R: Role> Supervised<R> {
                 self.instance = Some(instance);
                 self.outage.reset();
                 self.core.mailbox().set_paused(false);
-                if !std::mem::replace(&mut self.has_started, true) {
-                    self.core.deployment().spout_gate().release();
-                }
+                self.has_started = true;
+                self.core.deployment().task_started(self.core.id());
             }
             Err(failure) if failure.is_transient() => {
                 self.core.report(&failure);

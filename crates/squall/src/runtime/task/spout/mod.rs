@@ -2,16 +2,17 @@
 
 mod chores;
 mod handler;
-mod polling;
+
 mod verdicts;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use handler::HandlerLink;
-use polling::Polling;
+
 use verdicts::Verdicts;
 
+use super::polling::Polling;
 use super::supervised::{Role, Supervised};
 use super::watermark_outlet::WatermarkOutlet;
 use super::{TaskCore, TaskFactory};
@@ -24,9 +25,6 @@ use crate::runtime::scheduler::{Progress, Turn};
 use crate::state::Snapshot;
 use crate::time::{Backoff, Time};
 use crate::tuple::row::Root;
-
-/// A spout whose `next_tuple` fails this often in a row, and not transiently, ends the run.
-const MOST_ERRORS_IN_A_ROW: u32 = 10;
 
 pub(crate) fn spout_factory<S: Spout>(factory: SharedFactory<S>) -> TaskFactory {
     TaskFactory(Arc::new(move |core| {
@@ -55,8 +53,7 @@ struct RunningSpout<S: Spout> {
     limit: PendingLimit,
     polling: Polling,
     active: bool,
-    errors: Backoff,
-    outage: Backoff,
+    commit_outage: Backoff,
     /// When a `commit` that failed transiently may be tried again.
     commit_at: Time,
 }
@@ -79,7 +76,7 @@ impl<S: Spout> RunningSpout<S> {
                 })
             }
         };
-        self.polling.on_verdicts(heard);
+        self.polling.on_verdicts(heard.acks, heard.fails);
         Ok(())
     }
 
@@ -103,10 +100,13 @@ impl<S: Spout> RunningSpout<S> {
         match participant.commit(|id| self.spout.commit(id)) {
             Err(failure) if failure.is_transient() => {
                 core.report(&failure);
-                self.commit_at = core.now() + self.outage.next_wait();
+                self.commit_at = core.now() + self.commit_outage.next_wait();
                 Ok(self.commit_at)
             }
-            committed => committed.map(|()| Time::NEVER),
+            committed => {
+                self.commit_outage.reset();
+                committed.map(|()| Time::NEVER)
+            }
         }
     }
 
@@ -135,42 +135,22 @@ impl<S: Spout> RunningSpout<S> {
         if pending >= self.limit.get() {
             return steer_at;
         }
-        for _ in 0..turn.budget {
+        let mut outcome = Ok(Next::More);
+        for call in 0..turn.budget {
             turn.calls += 1;
-            match self.spout.next_tuple(&mut self.out) {
-                Ok(Next::More) => self.errors.reset(),
-                outcome => return self.after_last_call(core, outcome),
+            outcome = self.spout.next_tuple(&mut self.out);
+            if !matches!(outcome, Ok(Next::More)) {
+                break;
+            }
+            if call == 0 {
+                // One success ends a run of errors, even if another error follows in this turn.
+                self.polling.on_next(Next::More, false, turn.now);
             }
             if executor.is_interrupted() || self.load() >= self.limit.get() {
                 break;
             }
         }
-        self.outage.reset();
-        self.polling.on_next(Next::More, true, turn.now);
-        Time::START
-    }
-
-    fn after_last_call(&mut self, core: &TaskCore, outcome: Result<Next, Failure>) -> Time {
-        let now = core.now();
-        match outcome {
-            Ok(next) => {
-                self.errors.reset();
-                self.outage.reset();
-                self.polling.on_next(next, self.out.emitter.emitted_since_flush() > 0, now);
-            }
-            Err(failure) => {
-                core.report(&failure);
-                let backoff =
-                    if failure.is_transient() { &mut self.outage } else { &mut self.errors };
-                self.polling.on_error(now + backoff.next_wait());
-                if self.errors.tries() >= MOST_ERRORS_IN_A_ROW {
-                    core.end_run(
-                        &format!("failed {MOST_ERRORS_IN_A_ROW} times in a row"),
-                        &failure,
-                    );
-                }
-            }
-        }
+        self.polling.on_outcome(core, outcome, self.out.emitter.emitted_since_flush() > 0);
         self.polling.due_at()
     }
 }
@@ -221,8 +201,7 @@ impl<S: Spout> Role for SpoutRole<S> {
             limit: PendingLimit::new(settings),
             polling: Polling::default(),
             active: false,
-            errors: Backoff::up_to(Duration::from_secs(1)),
-            outage: Backoff::for_outage(),
+            commit_outage: Backoff::for_outage(),
             commit_at: Time::START,
         })
     }

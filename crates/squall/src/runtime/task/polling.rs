@@ -1,10 +1,13 @@
-//! When a spout wants its next call.
+//! When a spout or a state spout wants its next call.
 
 use std::time::Duration;
 
-use super::verdicts::Heard;
-use crate::component::Next;
-use crate::time::Time;
+use super::TaskCore;
+use crate::component::{Failure, Next};
+use crate::time::{Backoff, Time};
+
+/// A source that fails this often in a row, and not transiently, ends the run.
+const MOST_ERRORS_IN_A_ROW: u32 = 10;
 
 const SHORTEST_POLL: Duration = Duration::from_millis(1);
 const LONGEST_POLL: Duration = Duration::from_millis(64);
@@ -16,11 +19,19 @@ pub(super) struct Polling {
     last: Option<Next>,
     due_at: Time,
     idle_since: Option<Time>,
+    errors: Backoff,
+    outage: Backoff,
 }
 
 impl Default for Polling {
     fn default() -> Self {
-        Self { last: Some(Next::More), due_at: Time::START, idle_since: None }
+        Self {
+            last: Some(Next::More),
+            due_at: Time::START,
+            idle_since: None,
+            errors: Backoff::up_to(Duration::from_secs(1)),
+            outage: Backoff::for_outage(),
+        }
     }
 }
 
@@ -33,7 +44,28 @@ impl Polling {
         self.last == Some(Next::Done)
     }
 
+    /// Takes in what a call gave, and whether it `emitted` anything.
+    pub(super) fn on_outcome(
+        &mut self,
+        core: &TaskCore,
+        outcome: Result<Next, Failure>,
+        emitted: bool,
+    ) {
+        let failure = match outcome {
+            Ok(next) => return self.on_next(next, emitted, core.now()),
+            Err(failure) => failure,
+        };
+        core.report(&failure);
+        let backoff = if failure.is_transient() { &mut self.outage } else { &mut self.errors };
+        (self.last, self.due_at) = (None, core.now() + backoff.next_wait());
+        if self.errors.tries() >= MOST_ERRORS_IN_A_ROW {
+            core.end_run(&format!("failed {MOST_ERRORS_IN_A_ROW} times in a row"), &failure);
+        }
+    }
+
     pub(super) fn on_next(&mut self, next: Next, emitted: bool, now: Time) {
+        self.errors.reset();
+        self.outage.reset();
         if emitted {
             self.idle_since = None;
         }
@@ -52,20 +84,16 @@ impl Polling {
         };
     }
 
-    pub(super) fn on_error(&mut self, retry_at: Time) {
-        (self.last, self.due_at) = (None, retry_at);
-    }
-
     pub(super) fn on_wake(&mut self) {
         if matches!(self.last, Some(Next::Idle | Next::After(_) | Next::Wait)) {
             self.call_now();
         }
     }
 
-    pub(super) fn on_verdicts(&mut self, heard: Heard) {
+    pub(super) fn on_verdicts(&mut self, acks: u64, fails: u64) {
         match self.last {
-            Some(Next::Idle | Next::Wait) if heard.acks + heard.fails > 0 => self.call_now(),
-            Some(Next::Done) if heard.fails > 0 => self.call_now(),
+            Some(Next::Idle | Next::Wait) if acks + fails > 0 => self.call_now(),
+            Some(Next::Done) if fails > 0 => self.call_now(),
             _ => {}
         }
     }
