@@ -30,7 +30,6 @@ use crate::tuple::{ToValue, ValueRef};
 ///
 /// Inserting panics on a key that no tuple could carry, such as a `u64` above `i64::MAX`. A key
 /// read from a tuple never does.
-#[derive(Clone)]
 pub struct KeyedMap<V> {
     inline: HashTable<(Cell, V)>,
     long: HashTable<(Encoded<'static>, V)>,
@@ -202,6 +201,14 @@ impl<V> KeyedMap<V> {
 #[inline(always)]
 fn inline_key(key: &Encoded) -> Option<Cell> {
     key.cell().is_inline().then(|| key.cell().canonical())
+}
+
+impl<V: Clone> Clone for KeyedMap<V> {
+    fn clone(&self) -> Self {
+        // A closure bolt gets its map this way, and has no means to name it.
+        MADE.set(MADE.get() + 1);
+        Self { inline: self.inline.clone(), long: self.long.clone(), hasher: self.hasher }
+    }
 }
 
 impl<V> Default for KeyedMap<V> {

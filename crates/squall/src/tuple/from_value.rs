@@ -6,7 +6,8 @@ use super::{Value, ValueRef};
 
 /// A type that [`Tuple::get`](super::Tuple::get) can give.
 ///
-/// These are `bool`, the integers but `u8`, `f64`, `&str`, `String`, `&[u8]`, `Vec<u8>`,
+/// These are `bool`, the integers of up to 64 bits but `u8`,
+/// `f64`, `&str`, `String`, `&[u8]`, `Vec<u8>`,
 /// [`Value`], [`ValueRef`], `Vec<T>` for a list, `BTreeMap<String, T>` for a map, and `Option<T>`
 /// where the value may be null. Nothing is parsed or rounded: an integer reads as a narrower
 /// integer, or as a float, only if it fits exactly.

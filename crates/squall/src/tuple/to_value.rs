@@ -13,7 +13,7 @@ use super::{MAX_DEPTH, Value, ValueRef, Values};
 /// |---|---|
 /// | `None` | null |
 /// | `bool` | boolean |
-/// | integers but `u8` | integer; an emit refuses one above `i64::MAX` |
+/// | integers of up to 64 bits, but not `u8` | integer; an emit refuses one above `i64::MAX` |
 /// | `f32`, `f64` | float |
 /// | `str`, `String` | string |
 /// | `[u8]`, `Vec<u8>` | bytes |

@@ -193,6 +193,9 @@ impl Run {
     /// Ends the run at once. The first cause is the one that is kept.
     pub(crate) fn fail(&self, cause: Error) {
         let mut state = self.state.lock();
+        if state.outcome.is_some() {
+            return;
+        }
         state.failure.get_or_insert(cause);
         let deployment = state.deployment.clone();
         drop(state);
