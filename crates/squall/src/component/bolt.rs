@@ -43,7 +43,10 @@ pub trait Bolt: Component + Send + 'static {
     ///
     /// Returning an error before that fails the tuple with the error. Returning `Ok` before that
     /// fails a tracked tuple too, as dropped.
-    fn execute(&mut self, input: Input<'_>, out: &mut OutputCollector) -> Result<(), Failure>;
+    // The bound keeps it out of vtables. With only one caller, it inlines into the loop over rows.
+    fn execute(&mut self, input: Input<'_>, out: &mut OutputCollector) -> Result<(), Failure>
+    where
+        Self: Sized;
 
     /// A timer that was [set](OutputCollector::set_timer) is due. An error that is not transient
     /// restarts the task.

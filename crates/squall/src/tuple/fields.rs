@@ -13,21 +13,26 @@ use crate::suggest;
 ///
 /// Names must be unique; a topology that repeats one is refused when it is built. Wherever
 /// fields are wanted an array of names will do: `["word", "count"]`.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Vec<String>", into = "Vec<String>")]
 pub struct Fields {
     names: Vec<String>,
-    /// Each short name as a cell, so that finding a literal name is two comparisons a field.
-    cells: Vec<Cell>,
+    /// Each short name as a cell, so that finding a literal name is two comparisons a field. The
+    /// first few lie here, where looking through them needs no loop.
+    first_cells: [Cell; FIRST],
+    later_cells: Vec<Cell>,
 }
+
+const FIRST: usize = 4;
 
 impl Fields {
     /// Fields with these names.
     pub fn new(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
         let matches_no_name = Cell { low: 0, high: u64::MAX };
-        let cells = names.iter().map(|name| Cell::short_text(name).unwrap_or(matches_no_name));
-        Self { cells: cells.collect(), names }
+        let mut cells = names.iter().map(|name| Cell::short_text(name).unwrap_or(matches_no_name));
+        let first_cells = std::array::from_fn(|_| cells.next().unwrap_or(matches_no_name));
+        Self { first_cells, later_cells: cells.collect(), names }
     }
 
     /// The number of fields.
@@ -74,6 +79,12 @@ impl Fields {
             })
         });
         selected.collect()
+    }
+}
+
+impl Default for Fields {
+    fn default() -> Self {
+        Self::new([""; 0])
     }
 }
 
@@ -140,7 +151,10 @@ impl FieldIndex for &str {
     #[inline(always)]
     fn position(self, fields: &Fields) -> Option<usize> {
         match Cell::short_text(self) {
-            Some(wanted) => fields.cells.iter().position(|cell| *cell == wanted),
+            Some(wanted) => {
+                let among = |cells: &[Cell]| cells.iter().position(|cell| *cell == wanted);
+                among(&fields.first_cells).or_else(|| Some(FIRST + among(&fields.later_cells)?))
+            }
             None => fields.names.iter().position(|name| name == self),
         }
     }

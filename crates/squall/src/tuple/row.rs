@@ -93,7 +93,8 @@ impl Draft<'_> {
     /// Fills `row`, which must be [`cells`](Self::cells) long.
     #[inline]
     pub(crate) fn write(&self, row: &mut [Cell]) {
-        let (extension, plain) = row.split_at_mut(row.len() - 1 - self.values.len());
+        let extension_cells = row.len() - 1 - self.values.len();
+        let (extension, plain) = row.split_at_mut(extension_cells);
         let only_tree = self.trees.first().copied().unwrap_or_default();
         let Some((prefix, mut rest)) = extension.split_first_mut() else {
             return write_plain(plain, only_tree, self.values);
@@ -116,7 +117,9 @@ impl Draft<'_> {
         if let Some(last) = rest.last_mut() {
             *last = Cell::default();
         }
-        let (payload, mut offset) = (cell::as_bytes_mut(rest), 0);
+        // Offsets count from the prefix, so that a reader needs no arithmetic to find the payload.
+        let mut offset = (extension_cells - rest.len()) * CELL_BYTES;
+        let payload = cell::as_bytes_mut(extension);
         for (cell, value) in plain[1..].iter_mut().zip(self.values) {
             *cell = value.cell().placed_at(offset);
             if !value.cell().is_inline() {
@@ -148,8 +151,11 @@ impl<'a> Row<'a> {
     #[inline(always)]
     pub(crate) fn split(cells: &'a [Cell], width: usize) -> Option<(Self, &'a [Cell])> {
         let first = *cells.first()?;
-        let extended = if is_prefix(first) { 1 + first.low as u32 as usize } else { 0 };
-        let (extension, rest) = cells.split_at_checked(extended)?;
+        if !is_prefix(first) {
+            let (plain, rest) = cells.split_at_checked(1 + width)?;
+            return Some((Self { extension: &[], plain }, rest));
+        }
+        let (extension, rest) = cells.split_at_checked(1 + first.low as u32 as usize)?;
         let (plain, rest) = rest.split_at_checked(1 + width)?;
         Some((Self { extension, plain }, rest))
     }
@@ -171,19 +177,18 @@ impl<'a> Row<'a> {
         &self.plain[1..]
     }
 
-    /// The batch cell if any, the listed trees and the payload.
-    #[inline(always)]
-    fn parts(self) -> (&'a [Cell], &'a [Cell], &'a [Cell]) {
-        let Some((prefix, rest)) = self.extension.split_first() else { return (&[], &[], &[]) };
+    /// The batch cell if any, and the listed trees.
+    fn parts(self) -> (&'a [Cell], &'a [Cell]) {
+        let Some((prefix, rest)) = self.extension.split_first() else { return (&[], &[]) };
         let batches = usize::from(prefix.low & HAS_BATCH != 0);
         let (batch, rest) = rest.split_at_checked(batches).unwrap_or_default();
-        let (trees, payload) = rest.split_at_checked(prefix.high as usize).unwrap_or_default();
-        (batch, trees, payload)
+        (batch, rest.get(..prefix.high as usize).unwrap_or_default())
     }
 
+    /// The bytes that the values' offsets point into.
     #[inline(always)]
     pub(super) fn payload(self) -> &'a [u8] {
-        cell::as_bytes(self.parts().2)
+        cell::as_bytes(self.extension)
     }
 
     pub(crate) fn batch(self) -> Option<BatchTag> {
