@@ -27,6 +27,7 @@
 //! |---|---|
 //! | write a source | [`Spout`], or a [`Feed`] that your program sends to |
 //! | write a step | [`BasicBolt`], or [`Bolt`] to hold tuples and ack them later |
+//! | call a database or a service | [`AsyncBolt`] |
 //! | read and emit values | [`Tuple`], [`IntoValues`] |
 //! | keep state by key | [`KeyedMap`] |
 //! | join the parts | [`TopologyBuilder`], [`Config`] |
@@ -54,6 +55,8 @@ pub use component::{
     OutputFieldsDeclarer, Receipt, Retries, Settle, Spout, SpoutOutputCollector, StateSpout,
     TopologyContext, Unanchored, Watermark, Watermarks,
 };
+#[cfg(feature = "tokio")]
+pub use component::{AsyncBolt, AsyncOutputCollector};
 pub use config::Config;
 pub use error::{Error, ErrorKind, Result};
 pub use grouping::{CustomGrouping, Grouping};

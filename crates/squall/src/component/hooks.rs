@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{BatchOutputCollector, Failure, OutputCollector};
+use crate::time::Time;
 use crate::tuple::row::{BatchTag, Root};
 
 pub trait Hooks {
@@ -19,6 +20,17 @@ pub trait Hooks {
     /// Whether work is under way that `finish` and barriers must wait for.
     fn is_busy(&self) -> bool {
         false
+    }
+
+    /// Whether the bolt is waiting out a transient failure by itself, while it goes on taking turns.
+    fn is_in_outage(&self) -> bool {
+        false
+    }
+
+    /// When to [`poll`](Self::poll) again, if nothing wakes the task first.
+    #[expect(private_interfaces, reason = "only the engine calls hooks")]
+    fn due_at(&self) -> Time {
+        Time::NEVER
     }
 
     fn finish_batch(

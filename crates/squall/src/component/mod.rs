@@ -1,6 +1,8 @@
 //! What a topology's author implements, and what the engine hands to those implementations.
 
 mod anchors;
+#[cfg(feature = "tokio")]
+mod async_bolt;
 mod basic_bolt;
 mod batch_bolt;
 mod batch_spout;
@@ -20,6 +22,8 @@ mod state_spout;
 mod watermark;
 
 pub use anchors::{Anchors, Unanchored};
+#[cfg(feature = "tokio")]
+pub use async_bolt::{AsyncBolt, AsyncOutputCollector};
 pub use basic_bolt::BasicBolt;
 pub(crate) use basic_bolt::{AutoAck, FnBolt};
 pub use batch_bolt::BatchBolt;

@@ -15,8 +15,12 @@ mod scheduler;
 mod task;
 
 pub(crate) use ack::{AckSender, AckUpdate, NewTree, Record, Ticket, Trees};
+#[cfg(feature = "tokio")]
+pub(crate) use emit::undeclared_stream;
 pub(crate) use emit::{Emitter, Parent};
 pub use run::{Completion, Counts, Ending, ReportedError, TopologyStatus};
 pub(crate) use run::{Counters, Run};
 pub(crate) use scheduler::{Driver, Executor, Fault, Pool, Timers};
+#[cfg(feature = "tokio")]
+pub(crate) use task::discard;
 pub(crate) use task::{TaskCore, TaskFactory, bolt_factory, spout_factory, state_spout_factory};

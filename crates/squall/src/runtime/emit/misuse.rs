@@ -20,7 +20,7 @@ fn declaration(stream: &str, fields: &str) -> String {
 }
 
 #[cold]
-pub(super) fn undeclared_stream(task: &TaskCore, stream: &str) -> Error {
+pub(crate) fn undeclared_stream(task: &TaskCore, stream: &str) -> Error {
     let declared = task.component().streams.iter().filter(|stream| stream.declared);
     let fix = match suggest::nearest(stream, declared.map(|stream| stream.id.stream_id())) {
         Some(near) => format!("did you mean {near:?}?"),

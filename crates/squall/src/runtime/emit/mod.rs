@@ -11,6 +11,7 @@ mod stream;
 use std::sync::Arc;
 
 pub use lineage::Parent;
+pub(crate) use misuse::undeclared_stream;
 use stream::Stream;
 
 use super::TaskCore;
@@ -72,7 +73,7 @@ impl Emitter {
     #[inline]
     pub(crate) fn stream(&self, id: &str) -> Result<usize> {
         let position = self.streams.iter().position(|stream| stream.id() == id);
-        position.ok_or_else(|| misuse::undeclared_stream(&self.task, id))
+        position.ok_or_else(|| undeclared_stream(&self.task, id))
     }
 
     #[inline(always)]

@@ -66,6 +66,10 @@ impl Ending {
         let order = self.cycle.as_ref().map(CycleMember::order);
         if !self.finished && order.is_none_or(|order| order == Some(Order::Finish)) {
             self.finish(running)?;
+            // An async `finish` has only begun.
+            if running.is_busy() {
+                return Ok(false);
+            }
         }
         if let Some(cycle) = &mut self.cycle {
             cycle.report(bytes_read, !self.finished, self.inflow.has_ended());

@@ -73,6 +73,14 @@ impl RunningBolt {
     fn is_busy(&mut self) -> bool {
         self.bolt.hooks().is_some_and(|hooks| hooks.is_busy())
     }
+
+    fn is_in_outage(&mut self) -> bool {
+        self.bolt.hooks().is_some_and(|hooks| hooks.is_in_outage())
+    }
+
+    fn due_at(&mut self) -> Time {
+        self.bolt.hooks().map_or(Time::NEVER, |hooks| hooks.due_at())
+    }
 }
 
 impl BoltRole {
@@ -107,13 +115,14 @@ impl BoltRole {
             return Ok(Progress::Done);
         }
         match &mut self.barrier {
-            Some(barrier) if barrier.is_aligned() && !in_flow => {
+            Some(barrier) if barrier.is_aligned() && !in_flow && !running.is_busy() => {
                 again_at = barrier.cross(running, self.ending.is_finished())?;
             }
             Some(barrier) if barrier.is_aligned() => {}
             _ if self.core.mailbox().is_congested() => {}
             _ => again_at = again_at.min(self.clock.next_timer(running)),
         }
+        again_at = again_at.min(running.due_at());
         let has_room_again = self.intake.has_rows_in_hand()
             && running.room() > 0
             && !self.core.mailbox().is_congested();
@@ -257,7 +266,8 @@ impl Role for BoltRole {
             }
             other => other?,
         };
-        Ok(self.pause.after_turn(&self.core).map_or(progress, Progress::IdleUntil))
+        let paused_until = self.pause.after_turn(&self.core, running.is_in_outage());
+        Ok(paused_until.map_or(progress, Progress::IdleUntil))
     }
 
     fn salvage(&mut self, running: &mut RunningBolt) {

@@ -31,12 +31,12 @@ impl Pause {
 
     /// The end of the pause that this turn asked for, if it did. The task counts as paused until
     /// a turn has gone well, so that no tuple times out during a slow retry.
-    pub(super) fn after_turn(&mut self, core: &TaskCore) -> Option<Time> {
+    pub(super) fn after_turn(&mut self, core: &TaskCore, in_outage: bool) -> Option<Time> {
         if core.take_pause_wanted() {
             self.begin(core);
             return Some(self.until);
         }
-        core.mailbox().set_paused(false);
+        core.mailbox().set_paused(in_outage);
         None
     }
 
