@@ -41,6 +41,8 @@ pub(crate) struct BatchEnds {
     open: BTreeMap<Root, (BatchEnd, usize)>,
     /// For each spout task, by its first root, the attempt before which all are forgotten.
     floors: BTreeMap<Root, Root>,
+    /// For each spout task, by its first root, the newest tree of commits that has been seen.
+    latest_commits: BTreeMap<Root, Root>,
 }
 
 pub(crate) enum Arrival {
@@ -62,9 +64,21 @@ impl BatchEnds {
         first..*floor
     }
 
+    /// A spout has one tree of commits open at a time, so an older one has failed. Its markers can
+    /// still be on their way, and finishing on them would take the batches out of order.
+    fn is_overtaken(&mut self, end: &BatchEnd) -> bool {
+        if end.tree == end.tag.attempt {
+            return false;
+        }
+        let latest =
+            self.latest_commits.entry(Root::first_of(end.tree.spout())).or_insert(end.tree);
+        *latest = end.tree.max(*latest);
+        end.tree < *latest
+    }
+
     pub(crate) fn on_message(&mut self, end: BatchEnd, expected: Expected) -> Arrival {
         let attempt = end.tag.attempt;
-        if self.forget_before(&end).contains(&attempt) {
+        if self.forget_before(&end).contains(&attempt) || self.is_overtaken(&end) {
             return Arrival::Nothing;
         }
         let fresh = (BatchEnd { edge: 0, ..end }, expected.messages);
