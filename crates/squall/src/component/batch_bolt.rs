@@ -15,6 +15,10 @@ use crate::tuple::row::{BatchTag, Root};
 /// acked for it, and all that it emits belongs to the batch. If anything in the batch fails, the
 /// instance is dropped, and a replay gets a new one.
 ///
+/// An instance is never called again after an error, since it may have done half of the call. So
+/// a [transient](Failure::transient) error fails the batch too: the task pauses, and the spout
+/// hears [`FailKind::Transient`](crate::FailKind::Transient), which uses up no retry.
+///
 /// ```
 /// use squall::{BatchBolt, BatchOutputCollector, Component, Failure, Tuple};
 ///
@@ -44,7 +48,7 @@ pub trait BatchBolt: Component + Send + 'static {
     fn execute(&mut self, input: &Tuple, out: &mut BatchOutputCollector) -> Result<(), Failure>;
 
     /// Runs once every task upstream has finished the batch, even if none sent this task a tuple.
-    /// An error fails the batch, unless it is transient: then this is called again.
+    /// An error fails the batch.
     fn finish_batch(&mut self, out: &mut BatchOutputCollector) -> Result<(), Failure>;
 }
 
@@ -59,6 +63,11 @@ pub(crate) struct PerBatch<B> {
 impl<B: BatchBolt> PerBatch<B> {
     pub(crate) fn new(factory: SharedFactory<B>, context: &TopologyContext) -> Self {
         Self { factory, context: context.clone(), instances: BTreeMap::new() }
+    }
+
+    /// Whether this is a straggler of a failed attempt, which must not get a new instance.
+    fn is_over(&self, tag: BatchTag) -> bool {
+        !self.instances.contains_key(&tag.attempt) && self.context.task().is_batch_over(tag.attempt)
     }
 
     fn instance(&mut self, tag: BatchTag) -> Result<&mut B, Failure> {
@@ -78,9 +87,14 @@ impl<B> Component for PerBatch<B> {}
 impl<B: BatchBolt> Bolt for PerBatch<B> {
     fn execute(&mut self, input: Input<'_>, out: &mut OutputCollector) -> Result<(), Failure> {
         match input.row().batch() {
+            Some(tag) if self.is_over(tag) => {}
             Some(tag) => {
                 let mut batch_out = BatchOutputCollector::new(&mut out.emitter, &input, tag.id);
-                self.instance(tag)?.execute(&input, &mut batch_out)?;
+                if let Err(failure) = self.instance(tag)?.execute(&input, &mut batch_out) {
+                    out.fail(input, failure);
+                    self.instances.remove(&tag.attempt);
+                    return Ok(());
+                }
             }
             None if input.is_tick() => {}
             None => {

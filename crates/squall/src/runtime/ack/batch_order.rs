@@ -15,12 +15,14 @@ pub(super) struct BatchOrder<T> {
     waiting: usize,
     failed: BTreeSet<u64>,
     committing: Option<Root>,
+    /// The oldest and newest failed attempts of which bolts may still keep something.
+    litter: Option<(Root, Root)>,
 }
 
 impl<T> BatchOrder<T> {
     pub(super) fn new(in_order: bool) -> Self {
-        let (attempts, queue, waiting, failed, committing) = Default::default();
-        Self { in_order, attempts, queue, waiting, failed, committing }
+        let (attempts, queue, waiting, failed, committing, litter) = Default::default();
+        Self { in_order, attempts, queue, waiting, failed, committing, litter }
     }
 
     /// Whether batches have to take turns at all.
@@ -49,9 +51,25 @@ impl<T> BatchOrder<T> {
         self.attempts.remove(&tag.attempt);
         self.queue.remove(&(tag.id, tag.attempt));
         self.committing.take_if(|committing| *committing == tag.attempt);
-        if self.in_order && !succeeded {
-            self.failed.insert(tag.id);
+        if !succeeded {
+            self.failed.extend(self.in_order.then_some(tag.id));
+            let (oldest, newest) = self.litter.unwrap_or((tag.attempt, tag.attempt));
+            self.litter = Some((oldest.min(tag.attempt), newest.max(tag.attempt)));
         }
+    }
+
+    /// Whether some failed attempt is older than all that are open, so that bolts can forget it.
+    pub(super) fn has_litter(&self) -> bool {
+        self.litter
+            .is_some_and(|(oldest, _)| self.attempts.first().is_none_or(|open| oldest < *open))
+    }
+
+    /// The attempt before which all are over, if [`has_litter`](Self::has_litter).
+    pub(super) fn sweep(&mut self, next_root: Root) -> Root {
+        let floor = self.attempts.first().copied().unwrap_or(next_root);
+        self.litter =
+            self.litter.filter(|(_, newest)| *newest > floor).map(|(_, newest)| (floor, newest));
+        floor
     }
 
     #[inline]

@@ -50,6 +50,9 @@ pub(crate) enum Chore<Id> {
     Emit(Ticket<Id>, Attempts),
     /// Send the commits of a batch, as a new tree for the ticket.
     Commit(Ticket<Id>, BatchEnd),
+    /// Tell the bolts that every attempt before this root is over. The markers of later batches say
+    /// so too, but those may fail on their way as well, or never come.
+    Sweep(Root),
     /// End the run: a dead letter cannot be delivered.
     GiveUp(FailReason),
 }
@@ -111,6 +114,11 @@ impl<Id> Ledger<Id> {
     #[inline]
     pub(crate) fn load(&self) -> usize {
         self.unanswered() - self.batches.blocked()
+    }
+
+    /// Whether any batch waits while a failed one has not been replayed.
+    pub(crate) fn has_blocked_batches(&self) -> bool {
+        self.batches.blocked() > 0
     }
 
     pub(crate) fn has_verdicts(&self) -> bool {
@@ -182,6 +190,9 @@ impl<Id> Ledger<Id> {
                 if self.batches.is_in_order() =>
             {
                 self.batches.processed(*tag, ticket, now);
+                if self.batches.blocked() > MOST_BLOCKED_BATCHES {
+                    self.fail_blocked_batches(now, Duration::ZERO);
+                }
             }
             (story, ..) => {
                 if let Some(Story::Batch { tag, .. }) = story {
@@ -194,7 +205,7 @@ impl<Id> Ledger<Id> {
 
     /// When the next chore is due.
     pub(crate) fn chore_due_at(&self) -> Time {
-        if self.undeliverable.is_some() || self.may_commit() {
+        if self.undeliverable.is_some() || self.may_commit() || self.batches.has_litter() {
             return Time::START;
         }
         self.parked.first_key_value().map_or(Time::NEVER, |((due, _), _)| *due)
@@ -209,6 +220,9 @@ impl<Id> Ledger<Id> {
     pub(crate) fn take_chore(&mut self, now: Time) -> Option<Chore<Id>> {
         if let Some(reason) = self.undeliverable.take() {
             return Some(Chore::GiveUp(reason));
+        }
+        if self.batches.has_litter() {
+            return Some(Chore::Sweep(self.batches.sweep(self.tracker.next_root())));
         }
         let mut ticket = match self.may_commit() {
             true => self.batches.take_next()?,
@@ -255,6 +269,9 @@ impl<Id> Ledger<Id> {
         self.decided.extend(tickets.map(|ticket| (ticket.id, Err(FailReason::stopped()))));
     }
 }
+
+/// Batches that wait for a replay are outside the pending limit, so they need a bound of their own.
+const MOST_BLOCKED_BATCHES: usize = 1024;
 
 /// A spout with a low limit for records should still not end at its dead letters' first hiccup.
 const LEAST_DEAD_LETTER_RETRIES: usize = 10;

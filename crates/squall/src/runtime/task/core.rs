@@ -196,6 +196,11 @@ impl TaskCore {
         self.has_handle.load(SeqCst)
     }
 
+    /// Whether this task will never finish the attempt.
+    pub(crate) fn is_batch_over(&self, attempt: Root) -> bool {
+        self.batch_marks.is_over(attempt)
+    }
+
     /// The attempt that a tuple belongs to, if this task has to know when that ends.
     fn batch_of(&self, tuple: &Tuple) -> Option<Root> {
         Some(tuple.row().batch().filter(|_| self.component().leads_to_batch_bolt)?.attempt)

@@ -88,8 +88,9 @@ impl Batches {
                 running.out.acks.send(end.tree, end.edge ^ parent.edges());
             }
             Err(failure) if failure.is_transient() => {
-                self.complete.insert(position, BatchEnd { edge: end.edge ^ parent.edges(), ..end });
-                return Err(failure);
+                self.core.report(&failure);
+                self.fail(end.tree, FailKind::Transient, failure.to_string());
+                self.core.ask_for_pause();
             }
             Err(failure) if failure.is_panic() => {
                 self.fail(end.tree, FailKind::Panicked, failure.to_string());

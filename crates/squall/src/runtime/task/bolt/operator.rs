@@ -90,7 +90,9 @@ impl<'a> Cursor<'a> {
     /// Deals with the failure of the current row. A panic is passed on, to end the instance.
     pub(super) fn recover(&mut self, failure: Failure) -> Result<(), Failure> {
         let Some((row, source, rest)) = self.rows.first() else { return Err(failure) };
-        if failure.is_transient() {
+        // Another try would put what this one has emitted into the batch twice.
+        let spoils_batch = row.batch().is_some() && self.duty.edges.get() != 0;
+        if failure.is_transient() && !spoils_batch {
             self.core.report(&failure);
             self.core.ask_for_pause();
             // An unsettled row stays first, with the edges of any children, for the next try.

@@ -11,6 +11,7 @@ use crate::runtime::{Emitter, NewTree, Parent, TaskCore};
 use crate::time::Time;
 use crate::topology::Batching;
 use crate::topology::plan::ComponentPlan;
+use crate::tuple::row::{BatchTag, Root};
 
 /// Does the chores that are due while there is room. Gives the time of the next.
 pub(super) fn run<Id>(
@@ -18,7 +19,17 @@ pub(super) fn run<Id>(
     out: &mut SpoutOutputCollector<Id>,
     turn: &mut Turn,
 ) -> Time {
-    while !core.mailbox().is_congested() && !core.mailbox().is_closed() {
+    let mailbox = core.mailbox();
+    for done in 0..turn.budget {
+        if mailbox.is_congested()
+            || mailbox.is_closed()
+            || !core.deployment().spout_gate().is_open()
+        {
+            return Time::NEVER;
+        }
+        if done > 0 && mailbox.executor().is_interrupted() {
+            break;
+        }
         let Some(chore) = out.trees.with(|ledger| ledger.take_chore(turn.now)) else {
             return out.trees.with(|ledger| ledger.chore_due_at());
         };
@@ -34,12 +45,13 @@ pub(super) fn run<Id>(
                 send_commits(core, commit, &tree);
                 out.trees.launch(tree, core.now());
             }
+            Chore::Sweep(floor) => send_floor(core, floor),
             Chore::GiveUp(reason) => {
                 core.end_run("has a dead letter that keeps failing", &reason.into())
             }
         }
     }
-    Time::NEVER
+    Time::START
 }
 
 fn emit(core: &TaskCore, emitter: &mut Emitter, tree: &NewTree, attempts: &Attempts) -> Result<()> {
@@ -62,6 +74,17 @@ fn emit(core: &TaskCore, emitter: &mut Emitter, tree: &NewTree, attempts: &Attem
 pub(super) fn ordered_bolts(core: &TaskCore) -> impl Iterator<Item = &ComponentPlan> {
     let bolts = core.component().downstream.iter().map(|at| &core.plan().components[*at]);
     bolts.filter(|bolt| bolt.batching == Batching::InOrder)
+}
+
+/// A commit for an attempt below its own floor does nothing but raise the floor.
+fn send_floor(core: &TaskCore, floor: Root) {
+    let tag = BatchTag { attempt: Root::first_of(core.id()), id: 0 };
+    let end =
+        BatchEnd { tag, tree: tag.attempt, edge: 0, oldest_open: floor, opened_at: Time::START };
+    let bolts = core.component().downstream.iter().map(|at| &core.plan().components[*at]);
+    for task in bolts.filter(|bolt| bolt.leads_to_batch_bolt).flat_map(|bolt| &bolt.tasks) {
+        core.mailbox_of(*task).post_urgently(Message::Commit(Box::new(end)));
+    }
 }
 
 fn send_commits(core: &TaskCore, commit: BatchEnd, tree: &NewTree) {

@@ -91,8 +91,10 @@ impl<Id: Send + 'static> HandlerState<Id> {
             *if verdict.is_ok() { &mut heard.acks } else { &mut heard.fails } += 1;
             result
         });
-        if heard.acks + heard.fails > 0 || trees.with(|ledger| ledger.chore_due_at()) < Time::NEVER
-        {
+        let needs_spout = |ledger: &mut Ledger<Id>| {
+            ledger.chore_due_at() < Time::NEVER || ledger.has_blocked_batches()
+        };
+        if heard.acks + heard.fails > 0 || trees.with(needs_spout) {
             core.mailbox().wake();
         }
         match verdicts.due_at(trees, turn.now) {
