@@ -44,7 +44,9 @@ pub trait BatchSpout: Component + Send + 'static {
         out: &mut BatchOutputCollector,
     ) -> Result<(), Failure>;
 
-    /// The transaction is committed and will never be replayed, so the source may forget it.
+    /// The transaction is committed and will never be replayed, so the source may forget it
+    /// and all before it. After a crash the call for the latest may be missing. An error is only
+    /// reported.
     fn committed(&mut self, _txid: u64, _plan: &Self::Plan) -> Result<(), Failure> {
         Ok(())
     }
@@ -97,12 +99,20 @@ impl Default for InFlight {
     }
 }
 
+/// What the log has that the journal may not.
+enum Change {
+    Planned,
+    Committed,
+}
+
 /// A [`BatchSpout`] as a [`Spout`].
 pub(crate) struct Transactions<S: BatchSpout> {
     spout: S,
     task: Arc<TaskCore>,
     journal: Journal<Log<S::Plan>>,
     log: Log<S::Plan>,
+    /// While this is set the log must not change, since a write that failed may have taken effect.
+    unwritten: Option<Change>,
     in_flight: BTreeMap<u64, InFlight>,
     done: bool,
 }
@@ -118,7 +128,7 @@ impl<S: BatchSpout> Transactions<S> {
             task.component().id.replace('%', "%25").replace('/', "%2F").replace('\\', "%5C");
         let store = task.run().store(&format!(".{escaped}"))?;
         let opened = Journal::<Log<S::Plan>>::open(store, task.plan().settings.checkpoint_fallback)
-            .map_err(fatal)?;
+            .map_err(unrecorded)?;
         opened.passed_over.iter().for_each(|why| crate::log::warn(task.run().name(), why));
         let empty = || Log { committed: 0, committed_plan: None, planned: VecDeque::new() };
         let log = opened.latest.map_or_else(empty, |(_, log)| log);
@@ -130,11 +140,12 @@ impl<S: BatchSpout> Transactions<S> {
             journal: opened.journal,
             in_flight: in_flight.collect(),
             log,
+            unwritten: None,
             done: false,
         })
     }
 
-    /// Plans a transaction if another may be in flight, and records it before it is emitted.
+    /// Plans a transaction if another may be in flight.
     fn plan(&mut self) -> Result<(), Failure> {
         let most = self.task.settings().max_spout_pending.unwrap_or(USUAL_IN_FLIGHT);
         if self.done || self.in_flight.len() >= most {
@@ -145,7 +156,7 @@ impl<S: BatchSpout> Transactions<S> {
         match self.spout.plan_batch(txid, previous)? {
             NextBatch::Ready(plan) => {
                 self.log.planned.push_back(plan);
-                self.journal.append(&self.log).map_err(fatal)?;
+                self.unwritten = Some(Change::Planned);
                 self.in_flight.insert(txid, InFlight::default());
             }
             NextBatch::Idle => {}
@@ -153,11 +164,29 @@ impl<S: BatchSpout> Transactions<S> {
         }
         Ok(())
     }
+
+    fn write_log(&mut self) -> Result<(), Failure> {
+        if self.unwritten.is_some() {
+            self.journal.append(&self.log).map_err(unrecorded)?;
+        }
+        if let (Some(Change::Committed), Some(plan)) =
+            (self.unwritten.take(), &self.log.committed_plan)
+        {
+            let told = self.spout.committed(self.log.committed, plan);
+            told.unwrap_or_else(|failure| self.task.report(&failure));
+        }
+        Ok(())
+    }
 }
 
-/// Going on without the record could commit a transaction twice after a restart.
-fn fatal(error: JournalError) -> Failure {
-    Failure::fatal(format!("its transactions cannot be recorded: {error}"))
+/// Going on without the record could commit a transaction twice after a restart, so the task
+/// waits for a store that is away.
+fn unrecorded(error: JournalError) -> Failure {
+    let message = format!("its transactions cannot be recorded: {error}");
+    match error {
+        JournalError::Unavailable(_) => Failure::transient(message),
+        JournalError::Refused(_) => Failure::fatal(message),
+    }
 }
 
 impl<S: BatchSpout> Component for Transactions<S> {}
@@ -170,6 +199,8 @@ impl<S: BatchSpout> Spout for Transactions<S> {
         if self.in_flight.values().all(|transaction| transaction.emit_at.is_none()) {
             self.plan()?;
         }
+        // A plan is recorded before it is emitted, so that a replay after a restart is alike.
+        self.write_log()?;
         let mut unsent =
             self.in_flight.iter_mut().filter_map(|(txid, t)| Some((*txid, t.emit_at?, t)));
         let Some((txid, emit_at, transaction)) = unsent.next() else {
@@ -187,16 +218,16 @@ impl<S: BatchSpout> Spout for Transactions<S> {
 
     fn ack(&mut self, txid: u64) -> Result<(), Failure> {
         self.in_flight.entry(txid).and_modify(|transaction| transaction.succeeded = true);
+        Ok(())
+    }
+
+    fn record_progress(&mut self) -> Result<(), Failure> {
+        self.write_log()?;
         while let Some(first) = self.in_flight.first_entry().filter(|first| first.get().succeeded) {
             (self.log.committed, _) = first.remove_entry();
             self.log.committed_plan = self.log.planned.pop_front();
-            self.journal.append(&self.log).map_err(fatal)?;
-            let told = self
-                .log
-                .committed_plan
-                .iter()
-                .try_for_each(|plan| self.spout.committed(self.log.committed, plan));
-            told.unwrap_or_else(|failure| self.task.report(&failure));
+            self.unwritten = Some(Change::Committed);
+            self.write_log()?;
         }
         Ok(())
     }
@@ -215,6 +246,8 @@ impl<S: BatchSpout> Spout for Transactions<S> {
     }
 
     fn close(&mut self) -> Result<(), Failure> {
+        // A commit that goes unrecorded here is repeated by the next run.
+        self.record_progress().unwrap_or_else(|failure| self.task.report(&failure));
         self.spout.close()
     }
 }

@@ -98,6 +98,13 @@ pub trait Spout: Component + Send + 'static {
         None
     }
 
+    /// Stores what the verdicts so far have changed. Until this succeeds, the task commits no
+    /// batch, emits nothing and does not complete. Only the engine's own spouts use it.
+    #[doc(hidden)]
+    fn record_progress(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Runs last, when the topology completes or is killed, but not after a panic or a rollback.
     fn close(&mut self) -> Result<(), Failure> {
         Ok(())

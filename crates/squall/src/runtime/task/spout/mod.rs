@@ -54,7 +54,7 @@ struct RunningSpout<S: Spout> {
     polling: Polling,
     active: bool,
     commit_outage: Backoff,
-    /// When a `commit` that failed transiently may be tried again.
+    /// When a `commit` or `record_progress` that failed transiently may be tried again.
     commit_at: Time,
 }
 
@@ -108,6 +108,19 @@ impl<S: Spout> RunningSpout<S> {
                 committed.map(|()| Time::NEVER)
             }
         }
+    }
+
+    /// Gives the time to try again if the spout's progress could not be recorded.
+    fn record_progress(&mut self, core: &TaskCore, now: Time) -> Option<Time> {
+        if now >= self.commit_at {
+            let Err(failure) = self.spout.record_progress() else {
+                self.commit_outage.reset();
+                return None;
+            };
+            core.report(&failure);
+            self.commit_at = core.now() + self.commit_outage.next_wait();
+        }
+        Some(self.commit_at)
     }
 
     fn follow_status(&mut self, core: &TaskCore) {
@@ -216,6 +229,11 @@ impl<S: Spout> Role for SpoutRole<S> {
         let was_settled = running.out.pending_count() == 0;
         running.hear_verdicts(core, turn)?;
         running.follow_status(core);
+        if self.checkpoints.is_none()
+            && let Some(again_at) = running.record_progress(core, turn.now)
+        {
+            return Ok(Progress::IdleUntil(again_at));
+        }
         let draining = !running.active && core.run().is_draining();
         if draining {
             running.out.trees.with(Ledger::fail_retries);
