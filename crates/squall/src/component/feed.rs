@@ -39,9 +39,15 @@ struct Queue {
 
 #[derive(Default)]
 struct State {
-    waiting: VecDeque<(Values, Promise)>,
+    waiting: VecDeque<(Parcel, Promise)>,
     sleepers: BTreeMap<TaskId, Waker>,
     closed: bool,
+}
+
+/// What gets one verdict.
+enum Parcel {
+    Tuple(Values),
+    Batch(u64, Vec<Values>),
 }
 
 impl Queue {
@@ -79,6 +85,22 @@ impl Feed {
     /// It is an error if the values do not match the feed's fields, or if the feed is closed or
     /// its topology has stopped.
     pub fn send(&self, values: impl IntoValues) -> Result<Receipt> {
+        self.enqueue(Parcel::Tuple(self.capture(values)?))
+    }
+
+    /// As [`send`](Self::send), for any number of tuples as one batch, such as a request. The
+    /// receipt says whether every [`BatchBolt`](crate::BatchBolt) has finished it. For `batch_id`
+    /// and replays, see [`emit_batch`](SpoutOutputCollector::emit_batch).
+    pub fn send_batch(
+        &self,
+        batch_id: u64,
+        tuples: impl IntoIterator<Item = impl IntoValues>,
+    ) -> Result<Receipt> {
+        let tuples = tuples.into_iter().map(|values| self.capture(values));
+        self.enqueue(Parcel::Batch(batch_id, tuples.collect::<Result<_>>()?))
+    }
+
+    fn capture(&self, values: impl IntoValues) -> Result<Values> {
         let queue = &self.0.0;
         let values = Values::capture(&values, &queue.fields)?;
         if values.len() != queue.fields.len() {
@@ -87,6 +109,11 @@ impl Feed {
                 format!("feed {name:?} has the fields {fields:?} but was sent {:?}", *values);
             return Err(Error::new(ErrorKind::InvalidEmit, message));
         }
+        Ok(values)
+    }
+
+    fn enqueue(&self, parcel: Parcel) -> Result<Receipt> {
+        let queue = &self.0.0;
         let mut state = queue.state.lock();
         queue.room.wait_while(&mut state, |state| state.waiting.len() >= CAPACITY && !state.closed);
         if state.closed {
@@ -95,7 +122,7 @@ impl Feed {
             return Err(Error::new(ErrorKind::Stopped, message));
         }
         let receipt = Receipt(Arc::default());
-        state.waiting.push_back((values, Promise(receipt.0.clone())));
+        state.waiting.push_back((parcel, Promise(receipt.0.clone())));
         let sleeper = state.sleepers.pop_first();
         drop(state);
         sleeper.into_iter().for_each(|(_, waker)| waker.wake());
@@ -129,7 +156,7 @@ impl Drop for AbandonedOnDrop {
     }
 }
 
-/// The verdict on one tuple sent to a [`Feed`]. It can be dropped unread.
+/// The verdict on one tuple or batch sent to a [`Feed`]. It can be dropped unread.
 #[derive(Debug)]
 pub struct Receipt(Arc<Slot>);
 
@@ -190,7 +217,7 @@ impl Spout for FeedSpout {
         out: &mut SpoutOutputCollector<Arc<Promise>>,
     ) -> Result<Next, Failure> {
         let mut state = self.queue.state.lock();
-        let Some((values, promise)) = state.waiting.pop_front() else {
+        let Some((parcel, promise)) = state.waiting.pop_front() else {
             if state.closed {
                 return Ok(Next::Done);
             }
@@ -203,7 +230,15 @@ impl Spout for FeedSpout {
         }
         drop(state);
         let promise = Arc::new(promise);
-        match out.emit(values, promise.clone()) {
+        let emitted = match parcel {
+            Parcel::Tuple(values) => out.emit(values, promise.clone()),
+            Parcel::Batch(batch_id, tuples) => {
+                out.emit_batch_with(batch_id, promise.clone(), |batch| {
+                    tuples.into_iter().try_for_each(|values| batch.emit(values))
+                })
+            }
+        };
+        match emitted {
             Err(error) if error.kind() != ErrorKind::Stopped => {
                 promise.keep(|| Err(FailReason::refused(&error)));
                 out.give_up_on_tuple(error);

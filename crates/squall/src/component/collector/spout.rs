@@ -75,12 +75,24 @@ impl<Id> SpoutOutputCollector<Id> {
     /// To replay a batch, emit it again with the same `batch_id`. Bolts that finish in order take
     /// this task's batches by rising `batch_id`, and wait for a failed one to be replayed. Batches
     /// are tracked even if acking is off, and are not subject to [`Retries`](crate::Retries).
+    ///
+    /// If `fill` gives an error, no bolt finishes the batch and it gets no verdict. It has not
+    /// succeeded, so bolts that finish in order wait for its replay too.
     pub fn emit_batch(
         &mut self,
         batch_id: u64,
         id: Id,
         fill: impl FnOnce(&mut BatchOutputCollector) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
+        self.emit_batch_with(batch_id, id, fill)
+    }
+
+    pub(crate) fn emit_batch_with<E>(
+        &mut self,
+        batch_id: u64,
+        id: Id,
+        fill: impl FnOnce(&mut BatchOutputCollector) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (tree, end) = self.trees.begin_batch(id, batch_id, self.emitter.task().now());
         if let Err(failure) =
             fill(&mut BatchOutputCollector::new(&mut self.emitter, &tree, batch_id))
