@@ -23,6 +23,7 @@ pub(super) struct HandlerLink {
 struct News {
     heard: Heard,
     panic: Option<Failure>,
+    /// The spout's instance has died, so nobody is owed a verdict.
     retired: bool,
 }
 
@@ -53,7 +54,7 @@ impl HandlerLink {
 
 impl Drop for HandlerLink {
     fn drop(&mut self) {
-        self.news.lock().retired = true;
+        self.news.lock().retired = !self.core.mailbox().is_closed();
         self.core.mailbox().send_acks_to(None);
         self.executor.wake();
     }
@@ -73,12 +74,13 @@ struct HandlerState<Id> {
 impl<Id: Send + 'static> HandlerState<Id> {
     fn turn(&mut self, turn: &mut Turn) -> Progress {
         let Self { core, handler, trees, verdicts, news } = self;
+        if news.lock().retired {
+            return Progress::Done;
+        }
         let stopping = core.mailbox().is_closed();
         if stopping {
             verdicts.collect(core, trees);
             trees.with(Ledger::fail_all);
-        } else if news.lock().retired {
-            return Progress::Done;
         }
         let heard = verdicts.deliver(core, trees, turn, |id, verdict| {
             let result = match &verdict {
