@@ -119,11 +119,11 @@ fn a_spout_that_is_done_completes_though_a_batch_failed_or_was_never_filled() {
     });
 }
 
-/// Holds its first tuple until the next tick, and acks all others at once.
+/// Holds the first tuple of batches 1 and 3 until the next tick, and acks all others at once.
 #[derive(Default)]
 struct Straggling {
-    seen: usize,
-    held: Option<HeldTuple>,
+    seen: Log<Option<u64>>,
+    held: Vec<HeldTuple>,
 }
 
 impl Component for Straggling {}
@@ -131,12 +131,9 @@ impl Component for Straggling {}
 impl Bolt for Straggling {
     fn execute(&mut self, input: Input<'_>, out: &mut OutputCollector) -> Outcome {
         if input.is_tick() {
-            self.held.take().into_iter().for_each(|held| out.ack(held));
-            return Ok(());
-        }
-        self.seen += 1;
-        if self.seen == 1 {
-            self.held = Some(input.hold());
+            self.held.drain(..).for_each(|held| out.ack(held));
+        } else if input.batch_id() != Some(2) && self.seen.first_time(input.batch_id()) {
+            self.held.push(input.hold());
         } else {
             out.ack(input);
         }
@@ -160,14 +157,18 @@ fn a_commit_that_timed_out_behind_a_held_tuple_never_finishes_after_a_later_batc
     last.add(&mut builder, "last", 1, fine).shuffle_grouping("slow").finish_in_order();
     let config = Config::new().with_max_spout_pending(10);
     let (mut simulation, _topology) = simulate(builder, config)?;
-    // Batch 2 is older than the attempt at 1 that straggles, so it does not make bolts forget that.
-    for batch in [1, 2, 1] {
+    // Batch 3 is older than the attempt at 1 that straggles, so bolts cannot forget that attempt.
+    for batch in [1, 2, 3] {
         feed.send_batch(batch, [(1,)])?;
-        simulation.run_for(SECOND);
     }
-    simulation.run_for(31 * SECOND);
+    simulation.run_for(SECOND);
+    let straggler = feed.send_batch(1, [(1,)])?;
+    while verdict(&straggler).is_none() && simulation.elapsed() < 40 * SECOND {
+        simulation.run_for(SECOND / 10);
+    }
+    assert_eq!(verdict(&straggler), Some(Err(FailKind::TimedOut)));
     feed.send_batch(1, [(1,)])?;
     simulation.run_for(60 * SECOND);
-    assert_eq!(last.finished.all(), [(1, 0), (2, 0)]);
+    assert_eq!(last.finished.all(), [(1, 0), (2, 0), (3, 0)]);
     Ok(())
 }
