@@ -61,8 +61,17 @@ pub struct Simulation {
 impl Simulation {
     /// A simulation with no faults.
     pub fn new(seed: u64) -> Self {
+        Self::create(seed, false)
+    }
+
+    /// One whose turns take no time, so that a test knows the clock exactly.
+    pub(super) fn with_instant_turns() -> Self {
+        Self::create(0, true)
+    }
+
+    fn create(seed: u64, instant_turns: bool) -> Self {
         let mut seeds = Random::new(seed);
-        let world = World::new(Random::new(seeds.next()));
+        let world = World::new(Random::new(seeds.next()), instant_turns);
         Self { seed, world, entropy: Random::new(seeds.next()), runs: Vec::new() }
     }
 
@@ -128,6 +137,26 @@ impl Simulation {
         let until = self.world.now() + duration;
         self.seeded(|world| while world.step(until) {});
         self.world.advance_to(until);
+    }
+
+    /// As [`run_for`](Self::run_for), for instant turns: there a task that is always busy stops
+    /// the clock, so that is an error.
+    pub(super) fn run_until_idle_after(&mut self, duration: Duration) -> Result<()> {
+        const MOST_STEPS_AT_ONE_TIME: u64 = 200_000;
+        let until = self.world.now() + duration;
+        self.seeded(|world| {
+            let (mut time, mut steps) = (world.now(), 0);
+            while world.step(until) {
+                steps = if world.now() == time { steps + 1 } else { 0 };
+                time = world.now();
+                if steps == MOST_STEPS_AT_ONE_TIME {
+                    let message = "a task is still busy after 200,000 turns at one instant";
+                    return Err(Error::new(ErrorKind::Stuck, message));
+                }
+            }
+            world.advance_to(until);
+            Ok(())
+        })
     }
 
     /// As [`TopologyHandle::kill`].

@@ -22,6 +22,8 @@ const LONGEST_TURN: Duration = Duration::from_micros(200);
 pub(super) struct World {
     this: Weak<World>,
     state: Mutex<State>,
+    /// Whether the clock stands still during turns.
+    instant_turns: bool,
 }
 
 struct State {
@@ -63,11 +65,11 @@ impl State {
 }
 
 impl World {
-    pub(super) fn new(random: Random) -> Arc<Self> {
+    pub(super) fn new(random: Random, instant_turns: bool) -> Arc<Self> {
         let (now, faults, ready, delayed, timers, stores, turns, fingerprint) = Default::default();
         let state =
             State { now, random, faults, ready, delayed, timers, stores, turns, fingerprint };
-        Arc::new_cyclic(|this| Self { this: this.clone(), state: Mutex::new(state) })
+        Arc::new_cyclic(|this| Self { this: this.clone(), state: Mutex::new(state), instant_turns })
     }
 
     pub(super) fn set_faults(&self, faults: Faults) {
@@ -107,7 +109,9 @@ impl World {
         let Some((executor, budget)) = picked else { return true };
         let ran = executor.run(now, budget);
         let mut state = self.state.lock();
-        state.now = state.now + state.some_time_up_to(LONGEST_TURN);
+        if !self.instant_turns {
+            state.now = state.now + state.some_time_up_to(LONGEST_TURN);
+        }
         let event = nanos(state.now - Time::START) ^ (ran.calls as u64) << 48;
         state.fingerprint = fold_multiply(state.fingerprint ^ event, 0x9e37_79b9_7f4a_7c15);
         state.ready.extend(ran.again.then_some(executor));

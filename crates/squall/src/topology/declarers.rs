@@ -108,6 +108,11 @@ impl SpoutDeclarer<'_> {
 }
 
 impl BoltDeclarer<'_> {
+    /// The bolt's id, and what has been said of it.
+    pub(crate) fn so_far(&self) -> (&str, &ComponentCommon) {
+        (&self.0.id, &self.0.common)
+    }
+
     /// Makes a [`BatchBolt`](crate::BatchBolt) finish a batch only when the rest of the topology
     /// has processed it and every earlier batch has succeeded. Storm calls this a committer.
     pub fn finish_in_order(self) -> Self {
