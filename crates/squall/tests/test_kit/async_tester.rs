@@ -62,3 +62,25 @@ fn a_call_that_spins_is_an_error_and_not_a_hang() -> squall::Result<()> {
     assert_eq!(tester()?.send(("none", 0)).unwrap_err().kind(), ErrorKind::Stuck);
     Ok(())
 }
+
+#[test]
+fn ticks_are_skipped_while_the_last_is_in_flight() -> squall::Result<()> {
+    struct SlowTicks;
+
+    impl Component for SlowTicks {}
+
+    impl AsyncBolt for SlowTicks {
+        async fn execute(&self, _: &Tuple, out: &mut AsyncOutputCollector) -> Result<(), Failure> {
+            let began = out.processing_time() % 1000;
+            out.sleep(25 * MS).await;
+            Ok(out.emit((began,))?)
+        }
+    }
+
+    let mut tester = BoltTester::new(["n"], |b| {
+        b.set_async_bolt("slow", || SlowTicks, 1).output_fields(["began"]).tick_every(10 * MS)
+    })?;
+    tester.advance(100 * MS)?;
+    assert_eq!(tester.take_values(), [values![10], values![40], values![70]]);
+    Ok(())
+}

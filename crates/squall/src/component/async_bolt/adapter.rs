@@ -30,6 +30,8 @@ pub(super) struct Concurrent<B> {
     /// Those in flight and those behind their keys, numbered as they came.
     calls: BTreeMap<u64, Call>,
     next_call: u64,
+    /// The call of the latest tick.
+    tick_call: Option<u64>,
     /// Calls that may begin, and have not been polled yet.
     fresh: Vec<u64>,
     order: KeyOrder,
@@ -68,6 +70,7 @@ impl<B: AsyncBolt> Concurrent<B> {
             concurrency,
             calls: BTreeMap::new(),
             next_call: 0,
+            tick_call: None,
             fresh: Vec::new(),
             order,
             wakeups: Wakeups::new(context.waker()),
@@ -150,6 +153,14 @@ impl<B> Component for Concurrent<B> {}
 
 impl<B: AsyncBolt> Bolt for Concurrent<B> {
     fn execute(&mut self, input: Input<'_>, out: &mut OutputCollector) -> Result<(), Failure> {
+        if input.is_tick() {
+            // Ticks that overlapped could take every place, and never leave a gap for `finish`.
+            if self.tick_call.is_some_and(|call| self.calls.contains_key(&call)) {
+                out.ack(input);
+                return Ok(());
+            }
+            self.tick_call = Some(self.next_call);
+        }
         let key = self.order.key_of(&input)?;
         self.add_call(Some(input.hold()), key, out.watermark());
         Ok(())
