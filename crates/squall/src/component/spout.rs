@@ -88,6 +88,8 @@ pub trait Spout: Component + Send + 'static {
 
     /// The checkpoint is stored, so the source may forget what came before it. Under checkpoints
     /// `ack` says no such thing: it comes as soon as a tuple is emitted.
+    ///
+    /// It is always for the state that the last call of `state` saved or restored.
     fn commit(&mut self, _checkpoint: u64) -> Result<(), Failure> {
         Ok(())
     }

@@ -91,9 +91,9 @@ impl<S: Spout> RunningSpout<S> {
         core: &TaskCore,
         participant: &mut Participant,
     ) -> Result<Time, Failure> {
-        if let Some(id) = participant.wanted() {
-            participant.save(id, Snapshot::default(), |state| self.spout.state(state))?;
-        }
+        // A spout takes `commit` to mean the state that it last saved, so it must hear of each
+        // checkpoint before it saves the next. One is wanted only after the last is committed.
+        let wanted = participant.wanted();
         if core.now() < self.commit_at {
             return Ok(self.commit_at);
         }
@@ -101,13 +101,15 @@ impl<S: Spout> RunningSpout<S> {
             Err(failure) if failure.is_transient() => {
                 core.report(&failure);
                 self.commit_at = core.now() + self.commit_outage.next_wait();
-                Ok(self.commit_at)
+                return Ok(self.commit_at);
             }
-            committed => {
-                self.commit_outage.reset();
-                committed.map(|()| Time::NEVER)
-            }
+            committed => committed?,
         }
+        self.commit_outage.reset();
+        if let Some(id) = wanted {
+            participant.save(id, Snapshot::default(), |state| self.spout.state(state))?;
+        }
+        Ok(Time::NEVER)
     }
 
     /// Gives the time to try again if the spout's progress could not be recorded.
