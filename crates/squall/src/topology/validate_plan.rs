@@ -1,7 +1,7 @@
 //! What can be found wrong only once a topology has met its configuration.
 
-use super::Batching;
 use super::plan::{ComponentPlan, Plan};
+use super::{Batching, BoltSpec};
 use crate::component::{DEAD_LETTER_FIELDS, DEAD_LETTER_STREAM};
 use crate::state::store;
 use crate::suggest::hint;
@@ -20,7 +20,12 @@ pub(super) fn problems(plan: &Plan) -> Vec<String> {
     }
     problems.extend((0..plan.cycles.len()).filter_map(|at| cycle(plan, at)));
     for component in &plan.components {
-        let found = [batches(plan, component), retries(plan, component), watermarks(component)];
+        let found = [
+            barriers(plan, component),
+            batches(plan, component),
+            retries(plan, component),
+            watermarks(component),
+        ];
         problems.extend(
             found.into_iter().flatten().map(|problem| format!("{:?} {problem}", component.id)),
         );
@@ -49,6 +54,16 @@ fn cycle(plan: &Plan, cycle: usize) -> Option<String> {
         return None;
     };
     Some(format!("the cycle through {:?} {why}", plan.cycle_names(cycle)))
+}
+
+fn barriers(plan: &Plan, component: &ComponentPlan) -> Option<String> {
+    let is_unfed =
+        |bolt: &BoltSpec| plan.settings.checkpoints && bolt.common().inputs().next().is_none();
+    plan.spec()
+        .bolts()
+        .get(&component.id)
+        .is_some_and(is_unfed)
+        .then(|| "has no input, so no checkpoint could reach it; give it a grouping".to_owned())
 }
 
 fn batches(plan: &Plan, component: &ComponentPlan) -> Option<String> {
