@@ -6,15 +6,17 @@
 //! the new writer's epoch.
 //!
 //! A record is `SQUALLCP`, the format's version (32 bits), the length and the XXH3-64 hash of the
-//! rest (64 bits each, all little-endian), and then a [`Record`] in CBOR.
+//! rest (64 bits each, all little-endian), and then a [`Record`] in CBOR. The version seeds the
+//! hash, so that a damaged version is not taken for a newer one.
 
 use std::io;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::snapshot::{self, SCRATCH_BYTES};
 use super::store::Store;
@@ -65,6 +67,18 @@ pub(crate) struct Journal<T> {
     content: PhantomData<fn(T)>,
 }
 
+/// One who may open a journal several times, as a run does after each rollback.
+pub(crate) struct Writer {
+    id: u64,
+    has_claimed: AtomicBool,
+}
+
+impl Writer {
+    pub(crate) fn new() -> Self {
+        Self { id: crate::random::entropy(), has_claimed: AtomicBool::new(false) }
+    }
+}
+
 /// What a new writer finds.
 pub(crate) struct Opened<T> {
     pub(crate) journal: Journal<T>,
@@ -91,18 +105,33 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         store: Arc<dyn Store>,
         may_fall_back: bool,
     ) -> Result<Opened<T>, JournalError> {
-        let (writer, content) = (crate::random::entropy(), PhantomData);
-        let mut journal = Self { store, epoch: 0, writer, head: 0, kept: Vec::new(), content };
+        Self::open_as(&Writer::new(), store, may_fall_back)
+    }
+
+    /// As [`open`](Self::open), but a writer that has been taken over from cannot take it back.
+    pub(crate) fn open_as(
+        writer: &Writer,
+        store: Arc<dyn Store>,
+        may_fall_back: bool,
+    ) -> Result<Opened<T>, JournalError> {
+        let (kept, content) = (Vec::new(), PhantomData);
+        let mut journal = Self { store, epoch: 0, writer: writer.id, head: 0, kept, content };
+        let returning = writer.has_claimed.load(SeqCst);
         for _ in 0..MOST_CLAIMS {
-            let names = journal.list()?;
-            let whole = names.iter().filter_map(|name| id_in(name).filter(|(_, whole)| *whole));
-            let mut ids: Vec<u64> = whole.map(|(id, _)| id).collect();
-            ids.sort_unstable();
+            let ids = journal.ids()?;
             journal.head = ids.last().copied().unwrap_or(0);
             journal.epoch = journal.head + 1;
             let mut passed_over = Vec::new();
-            let latest = journal.read_latest(ids, may_fall_back, &mut passed_over)?;
+            let latest = match journal.read_latest(ids, returning, may_fall_back, &mut passed_over)
+            {
+                // A writer that is still at work may have pruned what was listed.
+                Err(JournalError::Refused(_)) if journal.ids()?.last() > Some(&journal.head) => {
+                    continue;
+                }
+                latest => latest?,
+            };
             if journal.try_append(None)? {
+                writer.has_claimed.store(true, SeqCst);
                 return Ok(Opened { journal, latest, passed_over });
             }
         }
@@ -127,12 +156,16 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
     fn read_latest(
         &mut self,
         mut candidates: Vec<u64>,
+        returning: bool,
         may_fall_back: bool,
         passed_over: &mut Vec<String>,
     ) -> Result<Option<(u64, T)>, JournalError> {
         self.kept.clear();
         while let Some(id) = candidates.pop() {
             match self.read(id)? {
+                Ok(record) if returning && id == self.head && record.writer != self.writer => {
+                    return Err(self.taken_over());
+                }
                 Ok(Record { kept, content: Some(content), .. }) => {
                     self.kept = kept;
                     return Ok(Some((id, content)));
@@ -189,7 +222,7 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         kept.extend(content.map(|_| id));
         kept.drain(..kept.len().saturating_sub(KEPT));
         let record = Record { epoch: self.epoch, writer: self.writer, kept, content };
-        let (name, bytes) = (name_of(id), seal(&record).map_err(JournalError::Refused)?);
+        let (name, bytes) = (name_of(id), seal(VERSION, &record).map_err(JournalError::Refused)?);
         match self.store.create(&name, &bytes) {
             // An earlier try may have succeeded without our hearing of it.
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
@@ -217,6 +250,15 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         Ok(true)
     }
 
+    /// The numbers of the whole records, rising.
+    fn ids(&self) -> Result<Vec<u64>, JournalError> {
+        let names = self.list()?;
+        let whole = names.iter().filter_map(|name| id_in(name).filter(|(_, whole)| *whole));
+        let mut ids: Vec<u64> = whole.map(|(id, _)| id).collect();
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
     fn list(&self) -> Result<Vec<String>, JournalError> {
         self.store.list().map_err(|error| self.unavailable("list", "", &error))
     }
@@ -231,13 +273,14 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
     }
 }
 
-fn seal(record: &impl Serialize) -> Result<Vec<u8>, String> {
+fn seal(version: u32, record: &impl Serialize) -> Result<Vec<u8>, String> {
     let mut bytes = vec![0; HEADER_BYTES];
     ciborium::into_writer(record, &mut bytes)
         .map_err(|error| format!("cannot encode a checkpoint: {error}"))?;
     let (header, body) = bytes.split_at_mut(HEADER_BYTES);
-    let (len, hash) = ((body.len() as u64).to_le_bytes(), xxh3_64(body).to_le_bytes());
-    header.copy_from_slice(&[&MAGIC[..], &VERSION.to_le_bytes(), &len, &hash].concat());
+    let len = (body.len() as u64).to_le_bytes();
+    let hash = xxh3_64_with_seed(body, version.into()).to_le_bytes();
+    header.copy_from_slice(&[&MAGIC[..], &version.to_le_bytes(), &len, &hash].concat());
     Ok(bytes)
 }
 
@@ -253,7 +296,7 @@ fn unseal(bytes: &[u8]) -> Result<(u32, &[u8]), String> {
     } else if (body.len() as u64) < u64::from_le_bytes(*len) {
         Err(cut_off())
     } else if body.len() as u64 != u64::from_le_bytes(*len)
-        || xxh3_64(body) != u64::from_le_bytes(*hash)
+        || xxh3_64_with_seed(body, u32::from_le_bytes(*version).into()) != u64::from_le_bytes(*hash)
     {
         Err("its checksum is wrong".to_owned())
     } else {

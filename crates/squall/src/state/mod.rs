@@ -12,7 +12,7 @@ mod table;
 mod timers;
 mod visitor;
 
-pub(crate) use journal::{Journal, JournalError};
+pub(crate) use journal::{Journal, JournalError, Writer};
 pub use keyed_map::KeyedMap;
 pub(crate) use keyed_map::keyed_maps_made;
 pub(crate) use restore::{KeySpread, Restore};

@@ -46,7 +46,7 @@ impl<'a> Restore<'a> {
 
     /// About how many entries of `name` this task gets.
     pub(super) fn share_of(&self, name: &str) -> usize {
-        self.sections(name).map(|(_, section)| section.count).sum::<usize>() / self.tasks
+        self.sections(name).map(|(_, section)| section.len()).sum::<usize>() / self.tasks
     }
 
     /// Whether any task saved state under `name`, even if it was empty.

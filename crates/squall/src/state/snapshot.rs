@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::tuple::cell::Encoded;
+use crate::tuple::cell::{CELL_BYTES, Encoded};
 
 /// For each component, the snapshot of each of its tasks, in order.
 pub(crate) type Checkpoint = BTreeMap<String, Vec<Snapshot>>;
@@ -58,6 +58,11 @@ impl Section {
         Ok(())
     }
 
+    /// The number of entries, held to what the bytes can hold, since it may come from a file.
+    pub(super) fn len(&self) -> usize {
+        self.count.min(self.entries.len() / CELL_BYTES)
+    }
+
     /// Each key, with its value still encoded.
     pub(super) fn entries(&self) -> impl Iterator<Item = Result<(Encoded<'_>, &[u8]), String>> {
         let mut rest = &self.entries[..];
@@ -74,7 +79,7 @@ impl Section {
     }
 }
 
-/// Reads CBOR. `scratch` must hold the longest field or variant name.
+/// Reads CBOR. `scratch` must hold the longest name, or string that is read borrowed.
 pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8], scratch: &mut [u8]) -> Result<T, String> {
     ciborium::de::from_reader_with_buffer(bytes, scratch).map_err(|error| match error {
         ciborium::de::Error::Semantic(_, why) => why,

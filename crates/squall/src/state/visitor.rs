@@ -127,6 +127,8 @@ impl<'a> State<'a> {
             Some(restore) => {
                 let mut scratch = vec![0; SCRATCH_BYTES];
                 restore.for_each_entry(name, kind, |key, value| {
+                    // A type that reads a borrowed string needs room for all of it.
+                    scratch.resize(scratch.len().max(value.len()), 0);
                     restored(key.view(), snapshot::decode(value, &mut scratch)?);
                     Ok(())
                 })

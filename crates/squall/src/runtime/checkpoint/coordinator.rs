@@ -59,7 +59,8 @@ impl Coordinator {
     fn restore(&mut self) -> Result<(), JournalError> {
         let (name, settings) = (self.run.name(), &self.run.plan().settings);
         let store = self.run.store("").map_err(JournalError::Refused)?;
-        let opened = Journal::<Checkpoint>::open(store, settings.checkpoint_fallback)?;
+        let opened =
+            Journal::<Checkpoint>::open_as(self.run.writer(), store, settings.checkpoint_fallback)?;
         opened
             .passed_over
             .iter()
@@ -136,7 +137,7 @@ impl Coordinator {
     fn collect(&mut self, now: Time) -> bool {
         let (plan, mut snapshots) = (self.run.plan(), self.board.snapshots.lock());
         if snapshots.len() < plan.stream_tasks().count() {
-            if now >= self.due_at && self.run.was_ever_active() {
+            if now >= self.due_at {
                 // A late spout holds up all the bolts after it, so it is the one to name.
                 let late = plan
                     .spout_tasks()
@@ -145,8 +146,6 @@ impl Coordinator {
                 let (id, late) =
                     (self.board.wanted.load(SeqCst), plan.describe(late.unwrap_or(TaskId::SYSTEM)));
                 self.run.record_own_error(format!("checkpoint {id} is still waiting for {late}"));
-            }
-            if now >= self.due_at {
                 self.due_at = now + plan.settings.message_timeout;
             }
             return false;
@@ -169,6 +168,10 @@ impl Task for Coordinator {
         if self.deployment.is_halted() || self.board.concluded.load(SeqCst) {
             self.deployment.task_ended(TaskId::SYSTEM);
             return Progress::Done;
+        }
+        // Opening the journal would fence a run that this one is only standing by for.
+        if !self.run.was_ever_active() {
+            return Progress::IDLE;
         }
         match self.step(turn.now) {
             Ok(false) => return Progress::IdleUntil(self.due_at),

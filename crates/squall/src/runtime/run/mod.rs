@@ -23,6 +23,7 @@ use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::grouping::CustomGrouping;
 use crate::log;
+use crate::state::Writer;
 use crate::state::store::{self, MemoryStore, Store};
 use crate::time::Time;
 use crate::topology::plan::Plan;
@@ -38,6 +39,7 @@ pub(crate) struct Run {
     /// Dropped when the run ends, and with it whatever the factories captured.
     code: Mutex<Option<Arc<Code>>>,
     overseer: Arc<Executor>,
+    writer: Writer,
     submitted_at: Time,
     submitted_ms: i64,
     active: AtomicBool,
@@ -85,6 +87,7 @@ impl Run {
             submitted_at: driver.now(),
             submitted_ms: driver.epoch_ms() as i64,
             overseer: Executor::new(driver),
+            writer: Writer::new(),
             active: AtomicBool::new(false),
             ever_active: AtomicBool::new(false),
             draining: AtomicBool::new(false),
@@ -142,6 +145,11 @@ impl Run {
             (None, Some(location)) => store::open(location, &folder),
             (None, None) => Ok(self.state.lock().memory_stores.entry(folder).or_default().clone()),
         }
+    }
+
+    /// Who this run is to its checkpoints' journal.
+    pub(crate) fn writer(&self) -> &Writer {
+        &self.writer
     }
 
     pub(crate) fn custom_grouping(
