@@ -1,0 +1,10 @@
+//! Exactly-once state, through the public API: in simulations, and on a real directory.
+
+mod damage;
+mod failures;
+mod fixtures;
+mod format;
+mod ledger;
+mod refusals;
+mod resuming;
+mod upgrades;
