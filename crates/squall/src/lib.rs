@@ -30,6 +30,7 @@
 //! | call a database or a service | [`AsyncBolt`] |
 //! | read and emit values | [`Tuple`], [`IntoValues`] |
 //! | keep state by key | [`KeyedMap`] |
+//! | aggregate over time or count | [`WindowedBolt`], [`Windows`], [`Watermarks`] |
 //! | join the parts | [`TopologyBuilder`], [`Config`] |
 //! | run them | [`run`], or [`LocalCluster`] for more control |
 
@@ -47,6 +48,7 @@ pub mod testing;
 mod time;
 mod topology;
 mod tuple;
+mod window;
 
 pub use component::{
     AckHandler, Anchors, BasicBolt, BasicOutputCollector, BatchBolt, BatchOutputCollector,
@@ -75,3 +77,4 @@ pub use tuple::{
     MAX_TUPLE_BYTES, MessageId, SYSTEM_COMPONENT, TICK_STREAM, TaskId, ToValue, Tuple, Value,
     ValueRef, Values,
 };
+pub use window::{Window, WindowOutputCollector, WindowedBolt, Windows};

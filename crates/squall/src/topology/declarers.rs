@@ -108,6 +108,13 @@ impl SpoutDeclarer<'_> {
 }
 
 impl BoltDeclarer<'_> {
+    /// Makes `create_topology` fail if there are any `problems`, each to follow the bolt's name.
+    pub(crate) fn refuse_for(self, problems: Vec<String>) -> Self {
+        let id = &self.0.id;
+        self.0.problems.extend(problems.iter().map(|problem| format!("{id:?} {problem}")));
+        self
+    }
+
     /// The bolt's id, and what has been said of it.
     pub(crate) fn so_far(&self) -> (&str, &ComponentCommon) {
         (&self.0.id, &self.0.common)

@@ -89,6 +89,8 @@ counts! {
     retries,
     /// Tuples that the engine gave up on, and emitted as dead letters.
     dead_letters,
+    /// Tuples that came to a windowed bolt behind the watermark, and so are in no window.
+    late,
     /// Checkpoints committed. Only a whole topology has any.
     checkpoints,
     /// Returns to the last checkpoint. Only a whole topology has any. The other counts include
