@@ -9,6 +9,8 @@ mod restore;
 mod snapshot;
 pub(crate) mod store;
 mod table;
+#[cfg(test)]
+mod tests;
 mod timers;
 mod visitor;
 
