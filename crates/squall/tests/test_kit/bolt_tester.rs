@@ -1,4 +1,4 @@
-//! The tester with plain, basic and batch bolts.
+//! The tester with plain, basic, batch and windowed bolts.
 
 use std::sync::mpsc;
 use std::time::Duration;
@@ -211,5 +211,42 @@ fn it_can_wait_for_a_bolts_own_thread() -> squall::Result<()> {
     std::thread::spawn(move || queue.recv().map(|(tuple, out)| out.ack(tuple)));
     tester.wait_until_settled(60 * SECOND)?;
     assert_eq!(tester.acked(), [0]);
+    Ok(())
+}
+
+#[test]
+fn windows_close_when_the_watermark_passes_them() -> squall::Result<()> {
+    struct Count;
+
+    impl Component for Count {}
+
+    impl squall::WindowedBolt for Count {
+        type Accumulator = i64;
+
+        fn add(&mut self, count: &mut i64, _: &Tuple) -> Result<(), Failure> {
+            *count += 1;
+            Ok(())
+        }
+
+        fn emit(
+            &mut self,
+            window: &squall::Window,
+            count: &i64,
+            out: &mut squall::WindowOutputCollector,
+        ) -> Result<(), Failure> {
+            Ok(out.emit((window.start(), *count))?)
+        }
+    }
+
+    let windows = squall::Windows::tumbling(SECOND).event_time("time");
+    let mut tester = BoltTester::new(["time"], |b| {
+        b.set_windowed_bolt("count", windows, || Count, 1).output_fields(["start", "count"])
+    })?;
+    for time in [100, 999, 1000] {
+        tester.send((time,))?;
+    }
+    tester.watermark(1000)?;
+    assert_eq!(tester.take_values(), [values![0, 2]]);
+    assert_eq!((tester.acked(), tester.held()), (vec![0, 1], vec![2]));
     Ok(())
 }
