@@ -153,11 +153,12 @@ impl Completion {
         &self.abandoned
     }
 
-    /// Whether every tuple emitted was processed once: no tree failed, no tuple was lost, no task
-    /// was restarted, and the run was not cut short. A rollback leaves a run exact.
+    /// Whether every tuple emitted was processed once: no tree failed, no tuple was lost or late, no
+    /// task was restarted, and the run was not cut short. A rollback leaves a run exact.
     pub fn is_exact(&self) -> bool {
-        let Counts { failed, lost, restarts, retries, dead_letters, .. } = self.counts;
-        [failed, lost, restarts, retries, dead_letters] == [0; 5] && self.ending != Ending::CutShort
+        let Counts { failed, lost, restarts, retries, dead_letters, late, .. } = self.counts;
+        [failed, lost, restarts, retries, dead_letters, late] == [0; 6]
+            && self.ending != Ending::CutShort
     }
 }
 
@@ -171,9 +172,13 @@ impl fmt::Display for Completion {
         let Counts { acked, failed, lost, restarts, .. } = self.counts;
         write!(f, "{ending} after {:.2?}: {acked} acked, {failed} failed, ", self.elapsed)?;
         write!(f, "{lost} untracked lost, {restarts} restarts")?;
-        let Counts { retries, dead_letters, rollbacks, .. } = self.counts;
-        let others =
-            [(retries, "retries"), (dead_letters, "dead letters"), (rollbacks, "rollbacks")];
+        let Counts { retries, dead_letters, late, rollbacks, .. } = self.counts;
+        let others = [
+            (retries, "retries"),
+            (dead_letters, "dead letters"),
+            (late, "late"),
+            (rollbacks, "rollbacks"),
+        ];
         others
             .iter()
             .filter(|(count, _)| *count > 0)
