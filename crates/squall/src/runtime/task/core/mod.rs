@@ -1,0 +1,152 @@
+//! The part of a task that outlives its instances, and that its contexts, handles and held tuples
+//! share.
+
+mod failures;
+mod holds;
+mod links;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use parking_lot::Mutex;
+
+use super::batch_marks::BatchMarks;
+use crate::config::Settings;
+use crate::runtime::queue::{Channel, Mailbox};
+use crate::runtime::run::{Counters, Deployment, Run};
+use crate::time::Time;
+use crate::topology::plan::{ComponentPlan, Plan};
+use crate::tuple::TaskId;
+use crate::tuple::view::Source;
+
+pub(crate) struct TaskCore {
+    run: Arc<Run>,
+    deployment: Arc<Deployment>,
+    /// The position of the task's component in the plan.
+    component: usize,
+    mailbox: Arc<Mailbox>,
+    pub(super) inputs: Vec<TaskInput>,
+    /// For each link of the component, a channel to each task at its other end.
+    outputs: Vec<Vec<Arc<Channel>>>,
+    /// One for each stream of the component.
+    sources: Arc<[Arc<Source>]>,
+    /// The task has at some time told its outputs that it is dry.
+    dry: AtomicBool,
+    pause_wanted: AtomicBool,
+    /// Why the instance died, while it is being dropped.
+    cause_of_death: Mutex<Option<String>>,
+    /// How many tuples the bolt holds.
+    held: AtomicUsize,
+    /// The bolt has asked for a handle, so another thread may settle what it holds.
+    has_handle: AtomicBool,
+    pub(super) batch_marks: BatchMarks,
+}
+
+/// A channel into a task, with what is needed to read its rows.
+pub(crate) struct TaskInput {
+    pub(crate) channel: Arc<Channel>,
+    /// The sender's streams.
+    pub(crate) sources: Arc<[Arc<Source>]>,
+    pub(crate) usual_stream: usize,
+    pub(crate) within_cycle: bool,
+    /// The position of the sender's component in the plan.
+    pub(crate) from: usize,
+    pub(crate) markers_only: bool,
+}
+
+impl TaskCore {
+    pub(crate) fn new(
+        run: Arc<Run>,
+        deployment: Arc<Deployment>,
+        (component, task): (usize, TaskId),
+        inputs: Vec<TaskInput>,
+        outputs: Vec<Vec<Arc<Channel>>>,
+        sources: Arc<[Arc<Source>]>,
+    ) -> Arc<Self> {
+        let mailbox = deployment.mailbox(task).clone();
+        let (dry, pause_wanted, cause_of_death, held, has_handle, batch_marks) = Default::default();
+        Arc::new(Self {
+            run,
+            deployment,
+            component,
+            mailbox,
+            inputs,
+            outputs,
+            sources,
+            dry,
+            pause_wanted,
+            cause_of_death,
+            held,
+            has_handle,
+            batch_marks,
+        })
+    }
+
+    pub(crate) fn id(&self) -> TaskId {
+        self.mailbox.task()
+    }
+
+    /// The task's position among those of its component.
+    pub(crate) fn index(&self) -> usize {
+        self.id().slot() - self.component().tasks[0].slot()
+    }
+
+    pub(crate) fn run(&self) -> &Arc<Run> {
+        &self.run
+    }
+
+    pub(crate) fn deployment(&self) -> &Deployment {
+        &self.deployment
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        self.run.plan()
+    }
+
+    pub(crate) fn component(&self) -> &ComponentPlan {
+        &self.plan().components[self.component]
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.component().settings
+    }
+
+    pub(crate) fn counters(&self) -> &Counters {
+        self.run.counters(self.component)
+    }
+
+    #[inline]
+    pub(crate) fn mailbox(&self) -> &Arc<Mailbox> {
+        &self.mailbox
+    }
+
+    pub(crate) fn mailbox_of(&self, task: TaskId) -> &Arc<Mailbox> {
+        self.deployment.mailbox(task)
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.mailbox.executor().driver().now()
+    }
+
+    pub(crate) fn sources(&self) -> &[Arc<Source>] {
+        &self.sources
+    }
+
+    /// A state spout whose table this task reads, and which has not loaded it yet.
+    pub(crate) fn awaited_table(&self) -> Option<&str> {
+        let loaded =
+            |id: &&String| self.deployment.table(id).is_some_and(|table| table.is_loaded());
+        self.component().tables.iter().find(|id| !loaded(id)).map(String::as_str)
+    }
+
+    pub(crate) fn log_debug(&self, what: fmt::Arguments) {
+        crate::log::info(self.run.name(), format_args!("{self} {what}"));
+    }
+}
+
+impl fmt::Display for TaskCore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.plan().describe(self.id()).fmt(f)
+    }
+}
