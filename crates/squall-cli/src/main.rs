@@ -31,7 +31,7 @@ fn main() -> ExitCode {
         Command::Example(example) => example.run(),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             terminal::note(format_args!("error: {error}"));
             ExitCode::FAILURE

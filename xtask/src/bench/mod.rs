@@ -1,9 +1,11 @@
 //! The benchmark. Speeds are ratios from runs that take turns, since wall time on a shared machine
 //! can vary twofold from one minute to the next.
 
+mod checkpoints;
 mod idle;
 mod latency;
 mod memory;
+mod recovery;
 mod report;
 mod text;
 mod throughput;
@@ -48,6 +50,7 @@ enum Part {
     Latency,
     Idle,
     Memory,
+    Checkpoints,
 }
 
 pub(crate) fn run(options: &Options) -> Result<(), Failure> {
@@ -65,6 +68,10 @@ pub(crate) fn run(options: &Options) -> Result<(), Failure> {
             Part::Latency => latency::measure(&text, &mut report)?,
             Part::Idle => idle::measure(&mut report)?,
             Part::Memory => memory::measure(options, &mut report)?,
+            Part::Checkpoints => {
+                checkpoints::measure(options, &mut report)?;
+                recovery::measure(options, &mut report)?;
+            }
         }
     }
     print!("{report}");
@@ -72,4 +79,9 @@ pub(crate) fn run(options: &Options) -> Result<(), Failure> {
         missed @ 1.. if options.check => Err(format!("{missed} targets were missed").into()),
         _ => Ok(()),
     }
+}
+
+/// Beside this program, because the system's temporary directory may be in memory.
+fn scratch_directory() -> std::io::Result<tempfile::TempDir> {
+    tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))
 }

@@ -29,6 +29,13 @@ impl Text {
         }
     }
 
+    /// Ten words to a line, and no word twice.
+    pub(super) fn of_distinct_words(words: u64) -> Self {
+        let word = |n: u64| format!("w{n}{}", if n.is_multiple_of(10) { '\n' } else { ' ' });
+        let text: &'static str = (1..=words).map(word).collect::<String>().leak();
+        Self { lines: text.lines().collect::<Vec<_>>().leak(), words }
+    }
+
     /// How many lines make at least `words` words, in whole repeats of the text.
     pub(super) fn lines_for(&self, words: u64) -> usize {
         words.div_ceil(self.words).max(1) as usize * self.lines.len()

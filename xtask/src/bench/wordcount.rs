@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use squall::{BasicBolt, BasicOutputCollector, Component, Failure, KeyedMap, Next, Spout};
-use squall::{SpoutOutputCollector, TopologyBuilder, Tuple};
+use squall::{SpoutOutputCollector, State, TopologyBuilder, Tuple};
 
 use super::text::Text;
 
@@ -58,10 +58,21 @@ pub(super) enum Map {
     Keyed,
 }
 
+pub(super) fn add_lines(builder: &mut TopologyBuilder, text: &Text, lines: usize) {
+    let all = text.lines;
+    builder
+        .set_spout("lines", move || Lines { all, at: 0, left: lines }, 1)
+        .output_fields(["line"]);
+}
+
+pub(super) fn add_split(builder: &mut TopologyBuilder, tasks: usize) {
+    builder.set_fn_bolt("split", split, tasks).output_fields(["word"]).shuffle_grouping("lines");
+}
+
 /// Adds `split` and `count` after a spout named `lines`, each as wide as the machine.
 pub(super) fn add_counting(builder: &mut TopologyBuilder, map: Map) {
     let width = std::thread::available_parallelism().map_or(1, usize::from);
-    builder.set_fn_bolt("split", split, width).output_fields(["word"]).shuffle_grouping("lines");
+    add_split(builder, width);
     let count = match map {
         Map::Std => builder.set_basic_bolt("count", HashMapCount::default, width),
         Map::Keyed => builder.set_basic_bolt("count", KeyedCount::default, width),
@@ -71,10 +82,8 @@ pub(super) fn add_counting(builder: &mut TopologyBuilder, map: Map) {
 
 /// Everything but the sink.
 pub(super) fn counting(text: &Text, lines: usize, map: Map) -> TopologyBuilder {
-    let (mut builder, all) = (TopologyBuilder::new(), text.lines);
-    builder
-        .set_spout("lines", move || Lines { all, at: 0, left: lines }, 1)
-        .output_fields(["line"]);
+    let mut builder = TopologyBuilder::new();
+    add_lines(&mut builder, text, lines);
     add_counting(&mut builder, map);
     builder
 }
@@ -98,6 +107,11 @@ impl Component for Lines {}
 
 impl Spout for Lines {
     type MessageId = ();
+
+    fn state(&mut self, state: &mut State) {
+        state.value("at", &mut self.at);
+        state.value("left", &mut self.left);
+    }
 
     fn next_tuple(&mut self, out: &mut SpoutOutputCollector<()>) -> Result<Next, Failure> {
         if self.left == 0 {
@@ -132,6 +146,10 @@ struct KeyedCount(KeyedMap<i64>);
 impl Component for KeyedCount {}
 
 impl BasicBolt for KeyedCount {
+    fn state(&mut self, state: &mut State) {
+        state.keyed("counts", &mut self.0);
+    }
+
     fn execute(&mut self, input: &Tuple, out: &mut BasicOutputCollector) -> Result<(), Failure> {
         let word = input.value("word")?;
         let count = self.0.get_or_default(word);
@@ -148,6 +166,11 @@ struct Sink {
 impl Component for Sink {}
 
 impl BasicBolt for Sink {
+    fn state(&mut self, state: &mut State) {
+        state.value("outputs", &mut self.checksum.outputs);
+        state.value("sum", &mut self.checksum.sum);
+    }
+
     fn execute(&mut self, input: &Tuple, _: &mut BasicOutputCollector) -> Result<(), Failure> {
         self.checksum.add(input.get("word")?, input.get("count")?);
         Ok(())

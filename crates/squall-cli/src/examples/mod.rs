@@ -2,6 +2,8 @@
 
 mod wordcount;
 
+use std::process::ExitCode;
+
 use clap::Subcommand;
 
 use crate::CommandError;
@@ -12,12 +14,12 @@ pub enum Example {
     ///
     /// A word is a run of characters other than whitespace, with its case and punctuation. Lines
     /// end with LF, CRLF or CR, and may be up to 1 MiB long. Ctrl-C stops reading and prints the
-    /// counts so far.
+    /// counts so far, with exit status 130.
     Wordcount(wordcount::Options),
 }
 
 impl Example {
-    pub fn run(self) -> Result<(), CommandError> {
+    pub fn run(self) -> Result<ExitCode, CommandError> {
         match self {
             Self::Wordcount(options) => wordcount::run(&options),
         }

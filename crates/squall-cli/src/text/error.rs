@@ -17,6 +17,8 @@ pub struct TextError {
 pub(super) enum Problem {
     Io(io::Error),
     Directory,
+    /// A pipe or a device, where a checkpoint needs a file.
+    ReadableOnce,
     /// The first bytes show what the file is, and it is nothing that can be read.
     Unreadable {
         what: &'static str,
@@ -46,6 +48,11 @@ impl fmt::Display for TextError {
         match &self.problem {
             Problem::Io(error) => write!(f, "cannot read {source}: {error}"),
             Problem::Directory => write!(f, "{source} is a directory; name the files in it"),
+            Problem::ReadableOnce => write!(
+                f,
+                "{source} cannot be read a second time, which resuming from a checkpoint needs; \
+                 save it to a file, or leave out --checkpoint-dir"
+            ),
             Problem::Unreadable { what, fix } => write!(f, "{source} looks like {what}; {fix}"),
             Problem::Malformed { line, encoding } => write!(
                 f,

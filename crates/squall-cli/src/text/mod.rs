@@ -10,10 +10,12 @@
 //! | [`reader`] | Cuts one source into blocks |
 //! | [`block`] | Decodes a block and finds its lines |
 //! | [`lines`] | Does all that on a thread, and hands out lines without blocking |
+//! | [`fingerprint`] | Tells whether a source is still the one that a position was taken in |
 
 mod block;
 mod detect;
 mod error;
+mod fingerprint;
 mod lines;
 mod position;
 mod reader;
@@ -22,6 +24,7 @@ mod source;
 mod tests;
 
 pub use detect::encoding_for_label;
+pub use fingerprint::Fingerprint;
 pub use lines::Lines;
 pub use position::Position;
 pub use source::Source;

@@ -1,12 +1,13 @@
 //! How far reading has got.
 
 use encoding_rs::Encoding;
+use serde::{Deserialize, Serialize};
 
 /// A place between two lines in a list of sources. The default is the very start.
 ///
 /// Decoding changes the length of text, so only the start of a block has a known offset. A place
 /// within one is that offset and a number of lines to pass over.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
     /// The index of the source.
     pub source: usize,

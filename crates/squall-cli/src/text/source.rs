@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{Problem, TextError};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     File(PathBuf),
     Stdin,

@@ -13,6 +13,9 @@ pub const MAX_LINE_BYTES: usize = 1 << 20;
 #[derive(Debug)]
 pub struct Outcome {
     pub code: Option<i32>,
+    /// The signal that ended it, if one did.
+    #[cfg(unix)]
+    pub signal: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
@@ -67,8 +70,14 @@ pub fn finish(mut child: Child) -> Outcome {
         thread::sleep(Duration::from_millis(2));
     }
     child.kill().unwrap();
-    let code = child.wait().unwrap().code();
-    Outcome { code, stdout: stdout.join().unwrap(), stderr: stderr.join().unwrap() }
+    let status = child.wait().unwrap();
+    Outcome {
+        code: status.code(),
+        #[cfg(unix)]
+        signal: std::os::unix::process::ExitStatusExt::signal(&status),
+        stdout: stdout.join().unwrap(),
+        stderr: stderr.join().unwrap(),
+    }
 }
 
 fn collect(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {

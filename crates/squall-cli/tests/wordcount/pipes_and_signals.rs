@@ -61,7 +61,7 @@ fn a_signal_drains_and_prints_while_standard_input_is_open_and_silent() {
             Command::new("sh").arg("-c").arg(format!("kill {signal} {}", child.id())).status();
         let outcome = finish(child);
         assert!(sent.unwrap().success() && matches!(still_open, Ok(Ok(_))));
-        assert_eq!(outcome.table(), "2000\tsea\n1000\tair\n");
+        assert_eq!((outcome.code, &*outcome.stdout), (Some(130), "2000\tsea\n1000\tair\n"));
         assert!(
             outcome.stderr.contains("interrupted: counted as far as line"),
             "{}",

@@ -3,7 +3,8 @@
 use std::sync::mpsc::Sender;
 
 use squall::{
-    BasicBolt, BasicOutputCollector, Component, Failure, KeyedMap, OutputFieldsDeclarer, Tuple,
+    BasicBolt, BasicOutputCollector, Component, Failure, KeyedMap, OutputFieldsDeclarer, State,
+    Tuple,
 };
 
 /// Emits each word of a sentence.
@@ -37,6 +38,10 @@ impl Component for Count {
 }
 
 impl BasicBolt for Count {
+    fn state(&mut self, state: &mut State) {
+        state.keyed("counts", &mut self.counts);
+    }
+
     fn execute(&mut self, input: &Tuple, _: &mut BasicOutputCollector) -> Result<(), Failure> {
         *self.counts.get_or_default(input.value("word")?) += 1;
         Ok(())
@@ -65,6 +70,11 @@ impl Report {
 impl Component for Report {}
 
 impl BasicBolt for Report {
+    // After a count has completed, `Count` does not emit its totals again.
+    fn state(&mut self, state: &mut State) {
+        state.keyed("totals", &mut self.totals);
+    }
+
     fn execute(&mut self, input: &Tuple, _: &mut BasicOutputCollector) -> Result<(), Failure> {
         // `Count::finish` can run more than once, so a total replaces the one before it.
         self.totals.insert(input.value("word")?, input.get("count")?);

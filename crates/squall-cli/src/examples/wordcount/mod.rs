@@ -5,63 +5,72 @@
 //! ```
 
 mod bolts;
+mod input;
 mod options;
 mod spout;
 mod table;
 
+use std::process::ExitCode;
 use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
 
 use squall::{
-    Completion, Config, Ending, KeyedMap, LocalCluster, Topology, TopologyBuilder, TopologyContext,
-    TopologyHandle,
+    Completion, Config, Ending, KeyedMap, LocalCluster, Topology, TopologyBuilder, TopologyHandle,
 };
 
 use self::bolts::{Count, Report, Split};
+use self::input::Input;
 pub use self::options::Options;
-use self::spout::SentenceSpout;
-use crate::text::{Lines, Position, Source};
+use self::spout::{Progress, SentenceSpout};
+use crate::text::Source;
 use crate::{CommandError, terminal};
 
+const NAME: &str = "wordcount";
 const SPOUT: &str = "sentences";
 
-pub fn run(options: &Options) -> Result<(), CommandError> {
-    let sources = options.sources();
-    sources.iter().try_for_each(Source::check)?;
+/// What a shell reports for a command that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
 
-    let (send_position, position) = mpsc::channel();
+pub fn run(options: &Options) -> Result<ExitCode, CommandError> {
+    let input = Input::check(options)?;
+    let sources = input.sources.clone();
+
+    let (send_progress, progress) = mpsc::channel();
     let (send_totals, totals) = mpsc::channel();
-    let topology = topology(options, send_position, send_totals)?;
+    let topology = topology(options, input, send_progress, send_totals)?;
     let cluster = LocalCluster::new()?;
-    let handle = cluster.submit("wordcount", config(options), topology)?;
+    let handle = cluster.submit(NAME, config(options), topology)?;
     let completion = wait(&handle, sources.iter().any(Source::is_typed))?;
     if !completion.is_exact() {
         return Err(format!("the totals would be wrong, so none are printed ({completion})").into());
     }
 
-    let totals = totals.try_recv().unwrap_or_default();
+    // Anything sent earlier is from tasks that were rolled back.
+    let totals = totals.try_iter().last().unwrap_or_default();
+    let Progress { lines, position } = progress.try_iter().last().unwrap_or_default();
     terminal::print(|out| table::write(out, &totals, options.most_rows()))?;
-    if completion.ending() == Ending::Drained {
-        let position = position.try_recv().unwrap_or_default();
+    let interrupted = completion.ending() == Ending::Drained;
+    if interrupted {
         let (line, source) = (position.line_number(), &sources[position.source]);
-        terminal::note(format_args!("interrupted: counted as far as line {line} of {source}"));
+        let next = if options.checkpoint_dir.is_some() { "; run it again to resume" } else { "" };
+        terminal::note(format_args!(
+            "interrupted: counted as far as line {line} of {source}{next}"
+        ));
     }
-    terminal::note(summary(&handle, &completion, &totals, options));
+    terminal::note(summary(lines, &completion, &totals, options));
     if options.files.is_empty() {
         terminal::note("these were built-in sentences; name a file, or - for standard input");
     }
-    Ok(())
+    Ok(if interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
 }
 
 fn topology(
     options: &Options,
-    stopped_at: Sender<Position>,
+    input: Input,
+    stopped_at: Sender<Progress>,
     totals: Sender<KeyedMap<u64>>,
 ) -> squall::Result<Topology> {
-    let (sources, encoding) = (options.sources(), options.encoding);
-    let spout = move |context: &TopologyContext| {
-        let lines = Lines::start(sources.clone(), encoding, Position::default(), context.waker())?;
-        Ok(SentenceSpout::new(lines, stopped_at.clone()))
-    };
+    let spout = move || SentenceSpout::new(input.clone(), stopped_at.clone());
     let tasks = usize::from(options.parallelism);
 
     let mut builder = TopologyBuilder::new();
@@ -78,7 +87,12 @@ fn config(options: &Options) -> Config {
     // No tuple can go astray within one process, so a timeout could only come from a pause, such
     // as Ctrl-Z.
     let config = Config::new().without_message_timeouts();
-    if options.no_ack { config.without_acking() } else { config }
+    let interval = Duration::from_millis(options.checkpoint_interval.into());
+    match &options.checkpoint_dir {
+        Some(location) => config.with_checkpoints(location).with_checkpoint_interval(interval),
+        None if options.no_ack => config.without_acking(),
+        None => config,
+    }
 }
 
 fn wait(handle: &TopologyHandle, is_typed: bool) -> Result<Completion, CommandError> {
@@ -102,14 +116,17 @@ fn emitted(handle: &TopologyHandle, component: &str) -> u64 {
 }
 
 fn summary(
-    handle: &TopologyHandle,
+    lines: u64,
     completion: &Completion,
     totals: &KeyedMap<u64>,
     options: &Options,
 ) -> String {
-    let (lines, distinct) = (emitted(handle, SPOUT), totals.len());
+    let distinct = totals.len();
     let words: u64 = totals.iter().map(|(_, count)| count).sum();
     let tracking = match options.no_ack {
+        _ if options.checkpoint_dir.is_some() => {
+            format!("checkpoints: {}", completion.counts().checkpoints)
+        }
         true => "acking off".to_owned(),
         false => format!("{} acked", completion.counts().acked),
     };

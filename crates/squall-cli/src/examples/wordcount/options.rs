@@ -40,6 +40,14 @@ pub struct Options {
     /// [default: UTF-8, or UTF-16 where that is evident]
     #[arg(long, value_name = "LABEL", value_parser = text::encoding_for_label)]
     pub encoding: Option<&'static Encoding>,
+
+    /// Take checkpoints in this directory, or at s3://bucket/prefix, and resume from the last
+    #[arg(long, value_name = "DIR", conflicts_with = "no_ack")]
+    pub checkpoint_dir: Option<PathBuf>,
+
+    /// Milliseconds from one checkpoint to the next
+    #[arg(long, value_name = "MS", default_value_t = 1000, requires = "checkpoint_dir", value_parser = value_parser!(u32).range(1..))]
+    pub checkpoint_interval: u32,
 }
 
 impl Options {

@@ -2,6 +2,8 @@
 
 mod directory;
 mod memory;
+#[cfg(feature = "s3")]
+mod s3;
 
 use std::io;
 use std::path::Path;
@@ -33,6 +35,14 @@ pub(crate) fn open(location: &str, folder: &str) -> Result<Arc<dyn Store>, Strin
     match location.split_once("://") {
         None => Ok(Arc::new(directory::Directory::new(Path::new(location).join(folder)))),
         Some(("file", path)) => open(path, folder),
-        Some((scheme, _)) => Err(format!("state cannot be kept at {scheme}://; give a directory")),
+        #[cfg(feature = "s3")]
+        Some(("s3", address)) => Ok(Arc::new(s3::S3::new(address, folder, s3::environment())?)),
+        #[cfg(not(feature = "s3"))]
+        Some(("s3", _)) => {
+            Err(format!("{location} needs the cargo feature `s3`; build with --features s3"))
+        }
+        Some((scheme, _)) => Err(format!(
+            "state cannot be kept at {scheme}://; give a directory or s3://bucket/prefix"
+        )),
     }
 }
