@@ -5,6 +5,7 @@ use std::error::Error as StdError;
 use std::fmt;
 
 use crate::error::{Error, ErrorKind};
+use crate::runtime::discard;
 
 /// An error in a spout or bolt. `?` makes one from any error, and `.into()` from a string.
 ///
@@ -85,6 +86,8 @@ impl Failure {
         let text = payload.downcast_ref::<&str>().copied();
         let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
         let message = format!("panicked: {}", text.unwrap_or("with a value that is not text"));
+        // The payload is user code, and its destructor may panic too.
+        discard(payload);
         Self::from(message).with_severity(Severity::Panic)
     }
 

@@ -21,6 +21,5 @@ pub(crate) use emit::{Emitter, Parent};
 pub use run::{Completion, Counts, Ending, ReportedError, TopologyStatus};
 pub(crate) use run::{Counters, Run};
 pub(crate) use scheduler::{Driver, Executor, Fault, Pool, Timers};
-#[cfg(feature = "tokio")]
 pub(crate) use task::discard;
 pub(crate) use task::{TaskCore, TaskFactory, bolt_factory, spout_factory, state_spout_factory};

@@ -20,6 +20,7 @@ mod random_graphs;
 mod restarts;
 mod streams;
 mod tasks;
+mod teardown;
 mod ticks;
 mod timeouts;
 mod validation;

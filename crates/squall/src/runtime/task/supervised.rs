@@ -135,7 +135,8 @@ impl<R: Role> Supervised<R> {
 
 /// Drops user code, whose destructor may panic too.
 pub(crate) fn discard<T>(instance: T) {
-    let _ = catch_unwind(AssertUnwindSafe(|| drop(instance)));
+    // Dropping that panic's payload could panic again, without end.
+    catch_unwind(AssertUnwindSafe(|| drop(instance))).unwrap_or_else(std::mem::forget);
 }
 
 impl<R: Role> Task for Supervised<R> {
