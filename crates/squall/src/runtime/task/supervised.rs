@@ -119,7 +119,11 @@ impl<R: Role> Supervised<R> {
 
     fn stop(&mut self) -> Progress {
         self.core.mailbox().close();
-        self.core.broadcast(&Marker::End);
+        // A halt closes mailboxes one by one. A bolt whose own is still open would take this
+        // marker for the end of its input, and finish with a part of it.
+        if !self.core.deployment().is_halted() {
+            self.core.broadcast(&Marker::End);
+        }
         if let Some(mut instance) = self.instance.take() {
             if self.core.deployment().rollback().is_none()
                 && let Err(failure) = guarded(|| self.role.stop(&mut instance))
