@@ -115,6 +115,10 @@ impl Overseer {
     fn deploy(&self) -> Wiring {
         let wiring = Wiring::new(&self.run);
         self.run.state.lock().deployment = Some(wiring.deployment.clone());
+        // A failure that came during the wiring halted only the deployment before this one.
+        if self.run.state.lock().failure.is_some() {
+            wiring.deployment.halt();
+        }
         let code = self.run.code.lock().clone();
         code.inspect(|code| wiring.start(&self.run, code, self.resume_at.is_some()));
         wiring
