@@ -42,6 +42,16 @@ pub(super) struct Supervised<R: Role> {
     start_at: Time,
     restarts: Restarts,
     outage: Backoff,
+    /// Last, so that the role has let go of the user's factory before the run can end.
+    ended: Option<EndedOnDrop>,
+}
+
+struct EndedOnDrop(Arc<TaskCore>);
+
+impl Drop for EndedOnDrop {
+    fn drop(&mut self) {
+        self.0.deployment().task_ended(self.0.id());
+    }
 }
 
 impl<R: Role> Supervised<R> {
@@ -54,6 +64,7 @@ impl<R: Role> Supervised<R> {
             start_at: Time::START,
             restarts: Restarts::default(),
             outage: Backoff::for_outage(),
+            ended: None,
         })
     }
 
@@ -132,7 +143,7 @@ impl<R: Role> Supervised<R> {
             }
             discard(instance);
         }
-        self.core.deployment().task_ended(self.core.id());
+        self.ended = Some(EndedOnDrop(self.core.clone()));
         Progress::Done
     }
 }
