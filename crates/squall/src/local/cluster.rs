@@ -135,10 +135,11 @@ impl LocalCluster {
     /// Kills every running topology, giving each its message timeout to drain, and stops the
     /// threads. The error is that of the first topology that fails meanwhile.
     pub fn shutdown(self) -> Result<()> {
-        self.kill_all()
+        wait_for_all(&self.begin_killing_all())
     }
 
-    fn kill_all(&self) -> Result<()> {
+    /// Gives the topologies that were running.
+    fn begin_killing_all(&self) -> Vec<TopologyHandle> {
         let mut running = std::mem::take(&mut self.registry.lock().by_name);
         running.retain(|_, topology| !topology.has_ended());
         for topology in running.values() {
@@ -147,8 +148,7 @@ impl LocalCluster {
                 if std::thread::panicking() { Duration::ZERO } else { topology.default_wait() };
             topology.begin_kill(wait);
         }
-        let outcomes: Vec<_> = running.values().map(TopologyHandle::wait).collect();
-        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
+        running.into_values().collect()
     }
 
     /// The registry, less the topologies that have been killed and have stopped.
@@ -159,12 +159,26 @@ impl LocalCluster {
     }
 }
 
+fn wait_for_all(topologies: &[TopologyHandle]) -> Result<()> {
+    let outcomes: Vec<_> = topologies.iter().map(TopologyHandle::wait).collect();
+    outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
+}
+
 impl Drop for LocalCluster {
     fn drop(&mut self) {
-        if let Err(error) = self.kill_all() {
-            crate::log::warn("shutdown", error);
+        let (running, pool) = (self.begin_killing_all(), self.pool.clone());
+        let stop = move || {
+            if let Err(error) = wait_for_all(&running) {
+                crate::log::warn("shutdown", error);
+            }
+            pool.stop();
+        };
+        // If a component held the last reference to its cluster, waiting here is waiting for itself.
+        if !self.pool.owns_this_thread() {
+            stop();
+        } else if let Err(error) = std::thread::Builder::new().spawn(stop) {
+            crate::log::warn("shutdown", format_args!("cannot start a thread: {error}"));
         }
-        self.pool.stop();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread::sleep;
 
-use squall::{BasicOutputCollector, Config, Tuple};
+use squall::{BasicOutputCollector, Config, LocalCluster, TopologyBuilder, Tuple};
 
 use crate::fixtures::*;
 
@@ -51,4 +51,19 @@ fn what_a_factory_captured_is_dropped_before_the_run_ends() {
         assert!(complete(Config::new(), builder).is_exact());
         assert!(flushed.is_open());
     }
+}
+
+#[test]
+fn a_run_ends_though_its_bolt_holds_the_last_reference_to_the_cluster() {
+    let cluster = Arc::new(LocalCluster::with_threads(1).unwrap());
+    let (mut builder, kept) = (TopologyBuilder::new(), cluster.clone());
+    let feed = builder.set_feed("feed", ["n"]);
+    let resume = move |_: &Tuple, _: &mut BasicOutputCollector| Ok(kept.activate("test")?);
+    builder.set_fn_bolt("resume", resume, 1).shuffle_grouping("feed");
+    let run = cluster.submit("test", Config::new(), builder.create_topology().unwrap()).unwrap();
+    drop(cluster);
+
+    feed.send((1,)).unwrap();
+    feed.close();
+    assert_eq!(run.wait_timeout(DEADLINE).unwrap().unwrap().counts().acked, 1);
 }

@@ -106,6 +106,10 @@ impl Pool {
         }
     }
 
+    pub(crate) fn owns_this_thread(&self) -> bool {
+        self.with_runner(|_| Some(())).is_some()
+    }
+
     pub(super) fn is_stopped(&self) -> bool {
         self.stopped.load(SeqCst)
     }
