@@ -47,7 +47,9 @@ impl Failure {
 
     /// A failure that is not the tuple's fault and will pass, such as a database that is down.
     ///
-    /// While a task waits one out, the tuples on their way to it do not time out.
+    /// While a task waits one out, the tuples on their way to it do not time out. Under
+    /// checkpoints, a call that may have emitted or changed state is tried again by a rollback,
+    /// which uses up no restart.
     pub fn transient(error: impl Into<Failure>) -> Self {
         error.into().with_severity(Severity::Transient)
     }

@@ -1,14 +1,15 @@
 //! What fails while a topology runs.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use squall::testing::{Faults, Simulation};
+use squall::{BasicBolt, BasicOutputCollector, BoltDeclarer, Failure, State};
 use squall::{Bolt, Component, Config, ErrorKind, HeldTuple, Input, OutputCollector};
-use squall::{TopologyContext, Tuple};
+use squall::{TopologyBuilder, TopologyContext, Tuple};
 
-use crate::fixtures::{Counting, Database, FIELDS, Outcome, Place, Source};
+use crate::fixtures::{Counting, Database, FIELDS, Outcome, Place, Row, Source};
 use crate::fixtures::{assert_mentions, ms, sorted};
 
 #[test]
@@ -83,4 +84,76 @@ fn a_barrier_waits_for_a_bolts_own_thread_and_a_tuple_that_it_fails_rolls_back()
     assert_eq!(Place::new().run(builder)?.counts().rollbacks, 1);
     assert_eq!(database.visible(), sorted(source.rows()));
     Ok(())
+}
+
+/// Fails as transient the first `times` that it is called.
+fn outage(times: usize) -> impl Fn() -> Outcome + Clone {
+    let calls = Arc::new(AtomicUsize::new(0));
+    move || match calls.fetch_add(1, SeqCst) < times {
+        true => Err(Failure::transient("the database is down")),
+        false => Ok(()),
+    }
+}
+
+/// Runs the source through `add_middle`'s bolt into the sink, and gives the number of rollbacks.
+fn rollbacks_with(
+    expected: fn(Vec<Row>) -> Vec<Row>,
+    add_middle: impl FnOnce(&mut TopologyBuilder) -> BoltDeclarer<'_>,
+) -> u64 {
+    let (source, database) = (Source::new(20), Database::default());
+    let mut builder = source.builder(1);
+    add_middle(&mut builder).output_fields(FIELDS).fields_grouping("source", ["key"]);
+    builder.set_basic_bolt("sink", database.sink(), 1).shuffle_grouping("middle");
+    let (mut simulation, config) =
+        (Simulation::new(1), Config::new().with_checkpoints("simulated").with_max_restarts(0));
+    let topology = simulation.submit("job", config, builder.create_topology().unwrap()).unwrap();
+    let completion = simulation.run(&topology).unwrap();
+    assert_eq!(database.visible(), expected(source.rows()));
+    completion.counts().rollbacks
+}
+
+#[test]
+fn a_transient_failure_before_any_effect_is_waited_out_in_place() {
+    let ask = outage(3);
+    let execute = move |input: &Tuple, out: &mut BasicOutputCollector| {
+        ask().and_then(|()| Ok(out.emit(input)?))
+    };
+    assert_eq!(rollbacks_with(sorted, |builder| builder.set_fn_bolt("middle", execute, 1)), 0);
+}
+
+#[test]
+fn a_transient_failure_after_an_emit_does_not_double_it() {
+    let ask = outage(3);
+    let execute =
+        move |input: &Tuple, out: &mut BasicOutputCollector| out.emit(input).map(|()| ask())?;
+    assert_eq!(rollbacks_with(sorted, |builder| builder.set_fn_bolt("middle", execute, 1)), 3);
+}
+
+/// Counts its tuples, asks a service after each change, and emits the count when it finishes.
+struct Tally<F>(i64, F, F);
+
+impl<F> Component for Tally<F> {}
+
+impl<F: Fn() -> Outcome + Send + 'static> BasicBolt for Tally<F> {
+    fn state(&mut self, state: &mut State) {
+        state.value("tally", &mut self.0);
+    }
+
+    fn execute(&mut self, _: &Tuple, _: &mut BasicOutputCollector) -> Outcome {
+        self.0 += 1;
+        (self.1)()
+    }
+
+    fn finish(&mut self, out: &mut BasicOutputCollector) -> Outcome {
+        out.emit(("tally", self.0))?;
+        (self.2)()
+    }
+}
+
+#[test]
+fn a_transient_failure_after_a_change_of_state_or_in_finish_does_not_double_it() {
+    let (in_execute, in_finish) = (outage(2), outage(1));
+    let tally = move || Tally(0, in_execute.clone(), in_finish.clone());
+    let expected = |rows: Vec<Row>| vec![("tally".to_owned(), rows.len() as i64)];
+    assert_eq!(rollbacks_with(expected, |builder| builder.set_basic_bolt("middle", tally, 1)), 3);
 }

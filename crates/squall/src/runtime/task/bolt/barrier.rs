@@ -17,6 +17,7 @@ pub(super) struct Barrier {
     alignment: Alignment<Message>,
     /// When `prepare_commit` succeeded for the barrier that is aligned.
     prepared_at: Option<Time>,
+    keeps_state: bool,
 }
 
 impl RunningBolt {
@@ -29,16 +30,24 @@ impl RunningBolt {
 impl Barrier {
     pub(super) fn of(core: &Arc<TaskCore>) -> Option<Self> {
         let (participant, alignment) = (Participant::of(core)?, Alignment::new(core.inputs.len()));
-        Some(Self { core: core.clone(), participant, alignment, prepared_at: None })
+        Some(Self {
+            core: core.clone(),
+            participant,
+            alignment,
+            prepared_at: None,
+            keeps_state: false,
+        })
     }
 
     /// `keyed_maps` is how many the bolt's factory made.
     pub(super) fn restore(
-        &self,
+        &mut self,
         running: &mut RunningBolt,
         keyed_maps: usize,
     ) -> Result<Restored, Failure> {
         let restored = self.participant.restore(|state| running.state(state))?;
+        // One is the engine's own, for timers.
+        self.keeps_state = restored.named > 1;
         if restored.keyed_maps < keyed_maps && self.core.index() == 0 {
             let warning = "has a KeyedMap that its state method does not name, so checkpoints will not keep it";
             crate::log::warn(
@@ -47,6 +56,11 @@ impl Barrier {
             );
         }
         Ok(restored)
+    }
+
+    /// Whether the bolt names any state.
+    pub(super) fn keeps_state(&self) -> bool {
+        self.keeps_state
     }
 
     /// The next message that is not held back behind the barrier.

@@ -103,13 +103,16 @@ impl BoltRole {
         let next_tick = self.intake.tick(turn.now, !self.ending.has_ended());
         self.commit(running)?;
         running.poll()?;
-        let more = self.consume(running, turn)?;
+        let more = self.consume(running, turn).inspect_err(|failure| self.forbid_retry(failure))?;
         running.poll()?;
         let in_flow = self.intake.has_rows_in_hand() || running.is_busy();
         let mut again_at = next_tick.min(self.clock.flush(running, in_flow));
         if !in_flow
             && !self.batches.has_ready()
-            && self.ending.wind_down(running, self.intake.bytes_read())?
+            && self
+                .ending
+                .wind_down(running, self.intake.bytes_read())
+                .inspect_err(|failure| self.forbid_retry(failure))?
         {
             self.commit(running)?;
             return Ok(Progress::Done);
@@ -131,6 +134,14 @@ impl BoltRole {
         } else {
             Progress::IdleUntil(again_at)
         })
+    }
+
+    /// A timer or `finish` that failed may be half done, so under checkpoints only a rollback
+    /// can try it again.
+    fn forbid_retry(&self, failure: &Failure) {
+        if self.barrier.is_some() && failure.is_transient() {
+            self.core.roll_back("failed", failure);
+        }
     }
 
     fn commit(&mut self, running: &mut RunningBolt) -> Result<(), Failure> {
@@ -218,10 +229,12 @@ impl BoltRole {
         room: usize,
     ) -> Result<(), Failure> {
         let (core, duty, budget) = (&*self.core, &self.duty, room.min(turn.budget - turn.calls));
+        let checkpointed = self.barrier.as_ref().map(Barrier::keeps_state);
         let read = self.intake.read(|rows| {
             let mut cursor = Cursor::new(rows, core, duty, budget);
             let result = guarded(|| running.bolt.execute_rows(&mut cursor, &mut running.out));
-            let result = result.or_else(|failure| cursor.recover(failure));
+            let result =
+                result.or_else(|failure| cursor.recover(failure, &running.out, checkpointed));
             (cursor.unread(), (budget - cursor.calls_left(), result))
         });
         let Some((calls, result)) = read else { return Ok(()) };
@@ -241,7 +254,7 @@ impl Role for BoltRole {
         let (out, maps_before) = (OutputCollector::new(&self.core)?, keyed_maps_made());
         let mut running = RunningBolt { bolt: (self.factory)(&context)?, out };
         self.ending.set_finished(false);
-        if let Some(barrier) = &self.barrier {
+        if let Some(barrier) = &mut self.barrier {
             let restored = barrier.restore(&mut running, keyed_maps_made() - maps_before)?;
             self.ending.set_finished(restored.finished);
             self.clock.merge().resume_from(restored.watermark);

@@ -30,6 +30,7 @@ impl<B: Bolt> Operator for B {
         while let Some((row, source, rest)) = cursor.rows.first() {
             let tuple = Borrowed::new(row, source, cursor.rows.delivery);
             duty.settled.set(false);
+            cursor.emitted_before = out.emitter.emitted_since_flush();
             duty.next_root.set(rest.first().map_or(Root::NONE, |cell| Root(cell.low)));
             self.execute(Input::new(&tuple, duty), out)?;
             if !duty.settled.get() {
@@ -50,12 +51,14 @@ pub(super) struct Cursor<'a> {
     core: &'a TaskCore,
     duty: &'a Duty,
     calls_left: usize,
+    /// The count of emits when the current call began.
+    emitted_before: u64,
 }
 
 impl<'a> Cursor<'a> {
     /// `budget` must be at least 1.
     pub(super) fn new(rows: Rows<'a>, core: &'a TaskCore, duty: &'a Duty, budget: usize) -> Self {
-        Self { rows, core, duty, calls_left: budget }
+        Self { rows, core, duty, calls_left: budget, emitted_before: 0 }
     }
 
     pub(super) fn calls_left(&self) -> usize {
@@ -88,11 +91,19 @@ impl<'a> Cursor<'a> {
     }
 
     /// Deals with the failure of the current row. A panic is passed on, to end the instance.
-    pub(super) fn recover(&mut self, failure: Failure) -> Result<(), Failure> {
+    /// `checkpointed` is set under checkpoints, to whether they keep any state of this bolt.
+    pub(super) fn recover(
+        &mut self,
+        failure: Failure,
+        out: &OutputCollector,
+        checkpointed: Option<bool>,
+    ) -> Result<(), Failure> {
         let Some((row, source, rest)) = self.rows.first() else { return Err(failure) };
-        // Another try would put what this one has emitted into the batch twice.
-        let spoils_batch = row.batch().is_some() && self.duty.edges.get() != 0;
-        if failure.is_transient() && !spoils_batch {
+        // Where each tuple must count once, a call that may be half done cannot be made again.
+        let exact = checkpointed.is_some() || row.batch().is_some();
+        let half_done =
+            checkpointed == Some(true) || out.emitter.emitted_since_flush() != self.emitted_before;
+        if failure.is_transient() && (self.duty.settled.get() || !(exact && half_done)) {
             self.core.report(&failure);
             self.core.ask_for_pause();
             // An unsettled row stays first, with the edges of any children, for the next try.

@@ -103,6 +103,10 @@ impl TaskCore {
 
     /// Ends the topology, because this task did `what`.
     pub(crate) fn end_run(&self, what: &str, cause: &Failure) {
+        // A task that has been replaced has no say over its successors.
+        if self.deployment.rollback().is_some() {
+            return;
+        }
         self.run.fail(Error::new(ErrorKind::TaskFailed, format!("{self} {what}: {cause}")));
     }
 }
