@@ -127,8 +127,12 @@ impl<S: BatchSpout> Transactions<S> {
         let escaped =
             task.component().id.replace('%', "%25").replace('/', "%2F").replace('\\', "%5C");
         let store = task.run().store(&format!(".{escaped}"))?;
-        let opened = Journal::<Log<S::Plan>>::open(store, task.plan().settings.checkpoint_fallback)
-            .map_err(unrecorded)?;
+        let opened = Journal::<Log<S::Plan>>::open(
+            task.writer(),
+            store,
+            task.plan().settings.checkpoint_fallback,
+        )
+        .map_err(unrecorded)?;
         opened.passed_over.iter().for_each(|why| crate::log::warn(task.run().name(), why));
         let empty = || Log { committed: 0, committed_plan: None, planned: VecDeque::new() };
         let log = opened.latest.map_or_else(empty, |(_, log)| log);

@@ -100,16 +100,9 @@ fn id_in(name: &str) -> Option<(u64, bool)> {
 }
 
 impl<T: Serialize + DeserializeOwned> Journal<T> {
-    /// Reads the latest content, and takes over from any earlier writer.
+    /// Reads the latest content, and takes over from any earlier writer. A writer that has been
+    /// taken over from cannot take it back.
     pub(crate) fn open(
-        store: Arc<dyn Store>,
-        may_fall_back: bool,
-    ) -> Result<Opened<T>, JournalError> {
-        Self::open_as(&Writer::new(), store, may_fall_back)
-    }
-
-    /// As [`open`](Self::open), but a writer that has been taken over from cannot take it back.
-    pub(crate) fn open_as(
         writer: &Writer,
         store: Arc<dyn Store>,
         may_fall_back: bool,

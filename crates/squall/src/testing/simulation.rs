@@ -95,6 +95,11 @@ impl Simulation {
         self.world.now() - Time::START
     }
 
+    /// Sets the wall clock back, as a time daemon might. Virtual time goes on as before.
+    pub fn set_wall_clock_back(&mut self, step: Duration) {
+        self.world.set_wall_clock_back(step);
+    }
+
     /// A hash of every turn so far. Two runs that went alike have the same.
     pub fn fingerprint(&self) -> u64 {
         self.world.fingerprint()

@@ -37,6 +37,7 @@ struct State {
     stores: BTreeMap<String, Arc<MemoryStore>>,
     turns: u64,
     fingerprint: u64,
+    wall_clock_lag: Duration,
 }
 
 impl State {
@@ -67,13 +68,28 @@ impl State {
 impl World {
     pub(super) fn new(random: Random, instant_turns: bool) -> Arc<Self> {
         let (now, faults, ready, delayed, timers, stores, turns, fingerprint) = Default::default();
-        let state =
-            State { now, random, faults, ready, delayed, timers, stores, turns, fingerprint };
+        let state = State {
+            now,
+            random,
+            faults,
+            ready,
+            delayed,
+            timers,
+            stores,
+            turns,
+            fingerprint,
+            wall_clock_lag: Duration::ZERO,
+        };
         Arc::new_cyclic(|this| Self { this: this.clone(), state: Mutex::new(state), instant_turns })
     }
 
     pub(super) fn set_faults(&self, faults: Faults) {
         self.state.lock().faults = faults;
+    }
+
+    pub(super) fn set_wall_clock_back(&self, step: Duration) {
+        let mut state = self.state.lock();
+        state.wall_clock_lag = state.wall_clock_lag.saturating_add(step);
     }
 
     pub(super) fn fingerprint(&self) -> u64 {
@@ -131,7 +147,9 @@ impl Driver for World {
     }
 
     fn epoch_ms(&self) -> u64 {
-        EPOCH_MS + (self.now() - Time::START).as_millis() as u64
+        let state = self.state.lock();
+        let wall = Duration::from_millis(EPOCH_MS) + (state.now - Time::START);
+        wall.saturating_sub(state.wall_clock_lag).as_millis() as u64
     }
 
     fn enqueue(&self, executor: Arc<Executor>) {

@@ -26,7 +26,19 @@ impl Root {
     pub(crate) fn is_tree(self) -> bool {
         self.0 >> 48 != 0
     }
+
+    /// This root as its tuples carry it if the spout's tuple may be a replay.
+    #[inline(always)]
+    pub(crate) fn marked_as_replay(self, replay: bool) -> Self {
+        Self(self.0 & !REPLAY | if replay { REPLAY } else { 0 })
+    }
+
+    pub(crate) fn is_replay(self) -> bool {
+        self.0 & REPLAY != 0
+    }
 }
+
+const REPLAY: u64 = 1 << 47;
 
 const PREFIX: u64 = 1 << 47;
 const HAS_BATCH: u64 = 1 << 46;

@@ -165,6 +165,15 @@ impl Tuple {
         MessageId(self.row().trees().map(|(root, edge)| (root.0, edge)).collect())
     }
 
+    /// Whether this tuple may descend from a replay.
+    ///
+    /// Under [`Retries`](crate::Retries) the engine knows. Of a spout that replays by itself it
+    /// does not, so it marks all that the spout emits after a failure or a restart, for a message
+    /// timeout and until it can have caught up.
+    pub fn may_be_replay(&self) -> bool {
+        self.row().trees().any(|(root, _)| root.is_replay())
+    }
+
     /// The task that this tuple was sent to.
     pub fn target_task(&self) -> TaskId {
         self.delivery.target

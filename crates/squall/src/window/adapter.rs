@@ -124,13 +124,21 @@ impl<B: WindowedBolt> Windowed<B> {
     /// Emits a key's first window, and settles its tuples.
     fn fire(&mut self, key: ValueRef, out: &mut OutputCollector) -> Result<(), Failure> {
         let Some(lane) = self.lanes.get_mut(key) else { return Ok(()) };
-        let Some(Open { span, count, accumulator, slots }) = lane.first() else { return Ok(()) };
+        let Some(Open { span, count, accumulator, slots, reopened }) = lane.first() else {
+            return Ok(());
+        };
         let (start, end, reached) = match self.shape {
             Shape::Count { .. } => (0, *count as i64, Some(lane.seen())),
             _ if self.windows.time_field.is_some() => (span.start, span.end, out.watermark.time),
             _ => (span.start, span.end, Some(out.processing_time().max(self.fired_until))),
         };
-        let window = Window { key, start, end, count: *count, partial: reached < Some(span.end) };
+        let window = Window {
+            key,
+            start,
+            end,
+            count: *count,
+            partial: *reopened || reached < Some(span.end),
+        };
         let mut results = WindowOutputCollector::new(out, &mut self.results);
         let emitted = self.bolt.emit(&window, accumulator, &mut results);
         let failure = emitted.and_then(|()| Ok(results.send(&self.held.tuples(slots))?)).err();
@@ -186,9 +194,10 @@ impl<B: WindowedBolt> Bolt for Windowed<B> {
             (None, Shape::Count { .. }) => None,
             (None, _) => Some(out.processing_time().max(self.fired_until)),
         };
-        if let Some(time) = time.filter(|_| self.windows.time_field.is_some())
-            && Some(time) < out.watermark.time
-        {
+        // A replay is behind the watermark through no fault of its own, so it opens its windows again.
+        let behind = time
+            .filter(|time| self.windows.time_field.is_some() && Some(*time) < out.watermark.time);
+        if let Some(time) = behind.filter(|_| !input.may_be_replay()) {
             self.late.take(&input, key, time, out)?;
             drop(owned_key);
             out.ack(input);
@@ -208,6 +217,10 @@ impl<B: WindowedBolt> Bolt for Windowed<B> {
                 .then_some(Placement { position, windows_done });
             self.reschedule(key, out)?;
             return Err(failure);
+        }
+        if behind.is_some() {
+            lane.containing(position)
+                .for_each(|open| open.reopened |= Some(open.span.end) <= out.watermark.time);
         }
         // A session that grows keeps its timer, which is moved only when it fires.
         let due_sooner =

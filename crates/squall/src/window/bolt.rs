@@ -130,7 +130,8 @@ impl<'a> Window<'a> {
     }
 
     /// Whether it closed before its end, because input ran dry or every input is idle. If more
-    /// tuples come for it, it opens again with only those.
+    /// tuples come for it, it opens again with only those. A window that replays have opened again
+    /// is partial too.
     pub fn is_partial(&self) -> bool {
         self.partial
     }

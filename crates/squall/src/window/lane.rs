@@ -22,6 +22,8 @@ pub(super) struct Open<A> {
     pub(super) accumulator: A,
     /// Where its tracked tuples are held. Under checkpoints there are none.
     pub(super) slots: Vec<usize>,
+    /// Replays opened it after its time. Under checkpoints there are none.
+    pub(super) reopened: bool,
 }
 
 /// What a lane does with the tuple at hand and with accumulators.
@@ -105,7 +107,8 @@ impl<A: Default> Lane<A> {
     }
 
     fn begin<F: Fold<A>>(&mut self, at: usize, span: Span, fold: &mut F) -> Result<(), F::Error> {
-        let mut open = Open { span, count: 0, accumulator: A::default(), slots: Vec::new() };
+        let mut open =
+            Open { span, count: 0, accumulator: A::default(), slots: Vec::new(), reopened: false };
         open.add(fold)?;
         // Most keys never have a second window, and there may be millions of keys.
         self.open.reserve_exact(usize::from(self.open.is_empty()));
@@ -170,7 +173,13 @@ impl<A: Serialize> Serialize for Open<A> {
 impl<'de, A: Deserialize<'de>> Deserialize<'de> for Open<A> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let (start, end, count, accumulator) = Deserialize::deserialize(deserializer)?;
-        Ok(Self { span: Span { start, end }, count, accumulator, slots: Vec::new() })
+        Ok(Self {
+            span: Span { start, end },
+            count,
+            accumulator,
+            slots: Vec::new(),
+            reopened: false,
+        })
     }
 }
 

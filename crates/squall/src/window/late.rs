@@ -21,7 +21,7 @@ impl Late {
         Self { stream: stream.map(str::to_owned), dropped: 0 }
     }
 
-    /// Passes a late tuple on or reports it. The caller acks it, since a replay would be as late.
+    /// Passes a late tuple on or reports it. The caller acks it.
     #[cold]
     pub(super) fn take(
         &mut self,

@@ -247,7 +247,7 @@ fn a_replay_keeps_its_stream_and_its_direct_task() -> Outcome {
             log.lock().unwrap().push(format!("dead {}", input.get::<&str>("stream")?));
             return Ok(());
         }
-        if stream == "named" || input.target_task().get() == input.get("task")? {
+        if stream == "named" || input.target_task().get() == input.get::<i32>("task")? {
             log.lock().unwrap().push(stream.to_owned());
         }
         Err(Failure::quiet("no"))

@@ -123,7 +123,7 @@ fn ticks_come_exactly_on_time_and_anchors_name_the_inputs() -> squall::Result<()
         (group.stream(), group.values(), group.anchors()),
         ("default", &values![2], &last[..])
     );
-    assert_eq!(tester.held(), []);
+    assert!(tester.held().is_empty());
     Ok(())
 }
 

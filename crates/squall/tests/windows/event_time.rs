@@ -3,6 +3,8 @@
 use squall::testing::{Simulation, for_each_seed};
 use squall::{Completion, Config, Failure, TopologyBuilder, TopologyHandle, Watermarks, Windows};
 
+use squall::{Component, Next, Spout, SpoutOutputCollector, TopologyContext};
+
 use crate::fixtures::{Event, FIELDS, Ledger, ListIds, Script, ms};
 
 fn tens() -> Windows {
@@ -35,6 +37,45 @@ fn windows_close_after_the_idle_time_with_one_input_silent_and_with_all() -> Res
     busy.send((0, 20, 3))?;
     sim.run_for(ms(100));
     assert_eq!(ledger.brief()[2..], [(10, vec![2], false)], "the window opens again");
+    Ok(())
+}
+
+/// A task of a source that reads one partition, or none, and then waits.
+struct Partition(Vec<i64>);
+
+impl Component for Partition {}
+
+impl Spout for Partition {
+    type MessageId = ();
+
+    fn next_tuple(&mut self, out: &mut SpoutOutputCollector<()>) -> Result<Next, Failure> {
+        self.0.drain(..).try_for_each(|time| out.emit((0, time, time), ()))?;
+        Ok(Next::Wait)
+    }
+}
+
+#[test]
+fn windows_close_after_the_idle_time_with_more_source_tasks_than_partitions() -> Result<(), Failure>
+{
+    let (mut builder, ledger) = (TopologyBuilder::new(), Ledger::default());
+    let partition = |task: &TopologyContext| {
+        Ok(Partition(if task.task_index() == 0 { vec![5, 12] } else { vec![] }))
+    };
+    let watermarks = Watermarks::from_field("time").idle_after(ms(1000));
+    builder.set_spout("events", partition, 3).output_fields(FIELDS).watermarks(watermarks);
+    builder
+        .set_fn_bolt("pass", |input, out| Ok(out.emit(input)?), 2)
+        .output_fields(FIELDS)
+        .shuffle_grouping("events");
+    builder.set_windowed_bolt("windows", tens(), ListIds::default, 1).global_grouping("pass");
+    ledger.add_sink(&mut builder);
+    let mut sim = Simulation::new(1);
+    sim.submit("idle", Config::new(), builder.create_topology()?)?;
+
+    sim.run_for(ms(900));
+    assert_eq!(ledger.brief(), []);
+    sim.run_for(ms(200));
+    assert_eq!(ledger.brief(), [(0, vec![5], false), (10, vec![12], true)]);
     Ok(())
 }
 

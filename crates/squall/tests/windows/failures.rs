@@ -1,7 +1,7 @@
 //! How windows settle their tuples under acks.
 
 use squall::testing::Simulation;
-use squall::{Config, Failure, TopologyBuilder, Windows};
+use squall::{Config, DEAD_LETTER_STREAM, Failure, Retries, TopologyBuilder, Watermarks, Windows};
 
 use crate::fixtures::{FIELDS, Ledger, ListIds, Script, ms};
 
@@ -40,5 +40,65 @@ fn a_result_that_fails_downstream_fails_every_tuple_of_its_window() -> Result<()
     let topology = sim.submit("anchored", Config::new(), builder.create_topology()?)?;
     let counts = sim.run(&topology)?.counts();
     assert_eq!((counts.failed, counts.acked), (3, 3));
+    Ok(())
+}
+
+/// Adds event-time windows after "events", whose first result fails once on its way to the ledger.
+fn add_windows_with_a_hiccup(builder: &mut TopologyBuilder, ledger: &Ledger) {
+    let windows = Windows::tumbling(ms(10)).event_time("time");
+    builder.set_windowed_bolt("first", windows, ListIds::default, 1).global_grouping("events");
+    let mut hiccup = true;
+    builder
+        .set_fn_bolt(
+            "windows",
+            move |result, out| match std::mem::take(&mut hiccup) {
+                true => Err("no".into()),
+                false => Ok(out.emit(result)?),
+            },
+            1,
+        )
+        .output_fields(["key", "time", "id", "start", "end", "ids", "partial"])
+        .global_grouping("first");
+    ledger.add_sink(builder);
+}
+
+/// The ids of the window at 0, all of whose results must say that they are partial.
+fn ids_in_the_first_window(ledger: &Ledger) -> Vec<i64> {
+    let parts = ledger.fired().into_iter().filter(|window| window.start == 0);
+    parts.inspect(|window| assert!(window.partial)).flat_map(|window| window.ids).collect()
+}
+
+#[test]
+fn a_spouts_own_replays_are_not_late_and_reopen_their_window() -> Result<(), Failure> {
+    let (mut builder, ledger) = (TopologyBuilder::new(), Ledger::default());
+    Script::add(&mut builder, &[(0, 1), (0, 2), (0, 15)], 0);
+    add_windows_with_a_hiccup(&mut builder, &ledger);
+    let mut sim = Simulation::new(1);
+    let topology = sim.submit("replayed", Config::new(), builder.create_topology()?)?;
+    let counts = sim.run(&topology)?.counts();
+    assert_eq!((counts.failed, counts.acked, counts.late), (2, 3, 0));
+    assert_eq!(ids_in_the_first_window(&ledger), [0, 1]);
+    Ok(())
+}
+
+#[test]
+fn retries_reopen_their_window_while_a_new_tuple_of_the_same_time_is_late() -> Result<(), Failure> {
+    let (mut builder, ledger) = (TopologyBuilder::new(), Ledger::default());
+    let feed = builder.set_feed_with("events", FIELDS, |spout| {
+        spout.watermarks(Watermarks::from_field("time")).retries(Retries::up_to(3))
+    });
+    builder.set_fn_bolt("dead", |_, _| Ok(()), 1).global_grouping(("events", DEAD_LETTER_STREAM));
+    add_windows_with_a_hiccup(&mut builder, &ledger);
+    let mut sim = Simulation::new(1);
+    let topology = sim.submit("retried", Config::new(), builder.create_topology()?)?;
+    [(0, 1, 0), (0, 2, 1), (0, 15, 2)]
+        .into_iter()
+        .try_for_each(|event| feed.send(event).map(drop))?;
+    sim.run_for(ms(1000));
+    feed.send((0, 2, 3))?;
+    feed.close();
+    let counts = sim.run(&topology)?.counts();
+    assert_eq!((counts.retries, counts.dead_letters, counts.late), (2, 0, 1));
+    assert_eq!(ids_in_the_first_window(&ledger), [0, 1]);
     Ok(())
 }

@@ -131,13 +131,14 @@ fn under_acks_faults_lose_no_tuple() {
         sim.run_for(ms(300));
         sim.set_faults(Faults::none());
         replays += sim.run(&topology)?.counts().failed;
-        let (fired, late) = (ledger.fired(), ledger.late());
-        let ids: BTreeSet<_> = fired.iter().flat_map(|w| &w.ids).chain(&late).copied().collect();
+        let fired = ledger.fired();
+        assert!(ledger.late().is_empty(), "a replay was taken for late in {case:?}");
+        let ids: BTreeSet<_> = fired.iter().flat_map(|w| &w.ids).copied().collect();
         assert_eq!(ids, (0..EVENTS).collect(), "{case:?}");
         if let Kind::Time = case.kind {
             for (key, start, _, ids) in case.expected() {
                 let alike = fired.iter().filter(|w| (w.key, w.start) == (key, start));
-                let has = |id| late.contains(id) || alike.clone().any(|w| w.ids.contains(id));
+                let has = |id| alike.clone().any(|w| w.ids.contains(id));
                 assert!(ids.iter().all(has), "the window at {start} of {case:?}");
             }
         }
@@ -162,9 +163,11 @@ fn under_checkpoints_results_are_exact_through_faults_crashes_and_rescaling() {
             checkpoints += topology.counts().checkpoints;
         }
         sim.set_faults(Faults::none());
-        let topology = sim.submit("exact", config, case.topology(3, &ledger))?;
+        // Each failure now rolls back, and an instance that fails as often might never get ahead.
+        let calm = Case { flaky: u64::MAX, ..case };
+        let topology = sim.submit("exact", config, calm.topology(3, &ledger))?;
         sim.run(&topology)?;
-        case.assert_exact(&ledger);
+        calm.assert_exact(&ledger);
         Ok(())
     });
     assert!(rollbacks > 0 && checkpoints > 0);
@@ -173,7 +176,7 @@ fn under_checkpoints_results_are_exact_through_faults_crashes_and_rescaling() {
 /// The moment that a tuple is taken cannot be seen from outside, so some moment between its
 /// sending and the end must account for all its windows.
 #[test]
-fn late_timers_and_a_slide_that_does_not_divide_the_length_leave_processing_windows_exact() {
+fn late_timers_a_clock_set_back_and_an_uneven_slide_leave_processing_windows_exact() {
     const SIMULATED_EPOCH: i64 = 1_893_456_000_000;
     for_each_seed(100, |sim| {
         let (mut builder, ledger) = (TopologyBuilder::new(), Ledger::default());
@@ -190,6 +193,7 @@ fn late_timers_and_a_slide_that_does_not_divide_the_length_leave_processing_wind
         for id in 0..20 {
             feed.send((0, 0, id))?;
             sent_at.push(now(sim));
+            sim.set_wall_clock_back(ms(if id % 5 == 4 { 3_600_000 } else { 0 }));
             let pause = ms(sim.below(80) as i64);
             sim.run_for(pause);
         }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::batch_order::BatchOrder;
+use super::replay_guess::ReplayGuess;
 use super::{Tracker, Verdict};
 use crate::component::{FailKind, FailReason, Retries};
 use crate::runtime::markers::BatchEnd;
@@ -86,6 +87,7 @@ pub(crate) struct Ledger<Id> {
     decided: VecDeque<(Id, Verdict)>,
     /// Verdicts taken whose callbacks have not returned.
     in_callback: usize,
+    pub(crate) replays: ReplayGuess,
 }
 
 impl<Id> Ledger<Id> {
@@ -97,7 +99,17 @@ impl<Id> Ledger<Id> {
     ) -> Self {
         let (parked, ever_parked, undeliverable, decided, in_callback) = Default::default();
         let batches = BatchOrder::new(in_order);
-        Self { tracker, retries, parked, ever_parked, undeliverable, batches, decided, in_callback }
+        Self {
+            tracker,
+            retries,
+            parked,
+            ever_parked,
+            undeliverable,
+            batches,
+            decided,
+            in_callback,
+            replays: ReplayGuess::default(),
+        }
     }
 
     /// Messages whose verdicts the spout has not finished hearing.
@@ -123,6 +135,13 @@ impl<Id> Ledger<Id> {
 
     pub(crate) fn has_verdicts(&self) -> bool {
         self.tracker.has_verdicts() || !self.decided.is_empty()
+    }
+
+    /// Opens a tree, and says whether its tuple may be a replay.
+    #[inline]
+    pub(crate) fn open(&mut self, ticket: Ticket<Id>) -> (Root, bool) {
+        let retried = matches!(ticket.story.as_deref(), Some(Story::Retried(a)) if a.setbacks > 0);
+        (self.tracker.open(ticket), retried || self.replays.on_emit())
     }
 
     /// Opens the first tree of an attempt at a batch, and gives the marker that will end it.
@@ -159,6 +178,9 @@ impl<Id> Ledger<Id> {
                 Some((ticket, verdict)) => self.follow_story(ticket, verdict, now),
             }
         };
+        if verdict.1.is_err() {
+            self.replays.on_failures(now, 1);
+        }
         self.in_callback += 1;
         Some(verdict)
     }

@@ -11,6 +11,7 @@
 mod batch_order;
 mod ledger;
 mod limit;
+mod replay_guess;
 mod sender;
 mod tracker;
 mod trees;
@@ -35,8 +36,9 @@ pub(crate) enum AckUpdate {
     Extend(Time),
 }
 
-/// Below its task, a root is a 48-bit counter: 16 bits of incarnation and 32 of sequence.
-const COUNTER_MASK: u64 = (1 << 48) - 1;
+/// Below its task and the mark of a replay, a root is a counter: 15 bits of incarnation and 32 of
+/// sequence.
+const COUNTER_MASK: u64 = (1 << 47) - 1;
 
 impl Root {
     /// The first root of a spout task's first incarnation.
@@ -55,7 +57,7 @@ impl Root {
     }
 
     #[inline(always)]
-    fn steps_after(self, earlier: Self) -> u64 {
+    pub(crate) fn steps_after(self, earlier: Self) -> u64 {
         self.0.wrapping_sub(earlier.0) & COUNTER_MASK
     }
 

@@ -159,7 +159,7 @@ impl<Id> Tracker<Id> {
     fn find(&mut self, root: Root) -> Option<&mut Tree<Id>> {
         match self.ring.get_mut(root.steps_after(self.first) as usize) {
             Some(slot) => slot.as_mut(),
-            None => self.stragglers.get_mut(&root),
+            None => self.stragglers.get_mut(&root.marked_as_replay(false)),
         }
     }
 
@@ -174,7 +174,7 @@ impl<Id> Tracker<Id> {
     fn remove(&mut self, root: Root) -> Option<Tree<Id>> {
         let tree = match self.ring.get_mut(root.steps_after(self.first) as usize) {
             Some(slot) => slot.take(),
-            None => self.stragglers.remove(&root),
+            None => self.stragglers.remove(&root.marked_as_replay(false)),
         }?;
         self.open -= 1;
         while self.ring.pop_front_if(|slot| slot.is_none()).is_some() {
@@ -251,7 +251,7 @@ mod tests {
             assert_eq!(verdicts(&mut tracker), [(id, Ok(()))]);
             assert!(tracker.ring.len() < 2000);
         }
-        tracker.xor(stuck, 0xaa);
+        tracker.xor(stuck.marked_as_replay(true), 0xaa);
         assert_eq!(verdicts(&mut tracker), [(0, Ok(()))]);
         assert_eq!(tracker.len(), 0);
     }

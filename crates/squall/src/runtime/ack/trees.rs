@@ -70,8 +70,11 @@ impl<Id> Trees<Id> {
 
     #[inline(always)]
     pub(crate) fn begin(&mut self, ticket: Option<Ticket<Id>>) -> NewTree {
-        let tracked_as = ticket.map(|ticket| self.with(|ledger| ledger.tracker.open(ticket)));
-        let root = tracked_as.filter(|_| self.acking).unwrap_or(Root::NONE);
+        let opened = ticket.map(|ticket| self.with(|ledger| ledger.open(ticket)));
+        let tracked_as = opened.map(|(root, _)| root);
+        let root = opened
+            .filter(|_| self.acking)
+            .map_or(Root::NONE, |(root, replay)| root.marked_as_replay(replay));
         NewTree { tracked_as, root, batch: None, edges: Cell::new(0) }
     }
 

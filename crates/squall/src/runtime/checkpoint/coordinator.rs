@@ -60,7 +60,7 @@ impl Coordinator {
         let (name, settings) = (self.run.name(), &self.run.plan().settings);
         let store = self.run.store("").map_err(JournalError::Refused)?;
         let opened =
-            Journal::<Checkpoint>::open_as(self.run.writer(), store, settings.checkpoint_fallback)?;
+            Journal::<Checkpoint>::open(self.run.writer(), store, settings.checkpoint_fallback)?;
         opened
             .passed_over
             .iter()

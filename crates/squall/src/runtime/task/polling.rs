@@ -40,6 +40,11 @@ impl Polling {
         self.due_at
     }
 
+    /// Whether the last call found nothing to emit.
+    pub(super) fn has_run_out(&self) -> bool {
+        matches!(self.last, Some(Next::Idle | Next::Wait | Next::Done))
+    }
+
     pub(super) fn is_done(&self) -> bool {
         self.last == Some(Next::Done)
     }

@@ -15,6 +15,7 @@ use super::batch_marks::BatchMarks;
 use crate::config::Settings;
 use crate::runtime::queue::{Channel, Mailbox};
 use crate::runtime::run::{Counters, Deployment, Run};
+use crate::state::Writer;
 use crate::time::Time;
 use crate::topology::plan::{ComponentPlan, Plan};
 use crate::tuple::TaskId;
@@ -41,6 +42,7 @@ pub(crate) struct TaskCore {
     /// The bolt has asked for a handle, so another thread may settle what it holds.
     has_handle: AtomicBool,
     pub(super) batch_marks: BatchMarks,
+    writer: Writer,
 }
 
 /// A channel into a task, with what is needed to read its rows.
@@ -80,6 +82,7 @@ impl TaskCore {
             held,
             has_handle,
             batch_marks,
+            writer: Writer::new(),
         })
     }
 
@@ -123,6 +126,11 @@ impl TaskCore {
 
     pub(crate) fn mailbox_of(&self, task: TaskId) -> &Arc<Mailbox> {
         self.deployment.mailbox(task)
+    }
+
+    /// Who this task is to a journal of its own, through all its restarts.
+    pub(crate) fn writer(&self) -> &Writer {
+        &self.writer
     }
 
     pub(crate) fn now(&self) -> Time {

@@ -32,7 +32,14 @@ pub(crate) fn spout_factory<S: Spout>(factory: SharedFactory<S>) -> TaskFactory 
         let (checkpoints, watermarks) = (Participant::of(&core), WatermarkOutlet::default());
         Supervised::new(
             core.clone(),
-            SpoutRole { core, factory: factory.clone(), first_root, checkpoints, watermarks },
+            SpoutRole {
+                core,
+                factory: factory.clone(),
+                first_root,
+                emitted_before: 0,
+                checkpoints,
+                watermarks,
+            },
         )
     }))
 }
@@ -42,6 +49,8 @@ struct SpoutRole<S> {
     factory: SharedFactory<S>,
     /// The first root of the next instance.
     first_root: Root,
+    /// How many trees earlier instances opened, any of which the next may emit again.
+    emitted_before: u64,
     checkpoints: Option<Participant>,
     watermarks: WatermarkOutlet,
 }
@@ -200,8 +209,11 @@ impl<S: Spout> Role for SpoutRole<S> {
         spout.open(&context)?;
         let timeout = settings.timeouts_enabled.then_some(settings.message_timeout);
         let in_order = chores::ordered_bolts(core).next().is_some();
-        let ledger =
+        let mut ledger =
             Ledger::new(Tracker::new(self.first_root, timeout), settings.retries, in_order);
+        if self.emitted_before > 0 {
+            ledger.replays.on_failures(core.now(), self.emitted_before);
+        }
         let (delivery, trees) = match spout.ack_handler() {
             None => (Delivery::ToSpout(Verdicts::default()), Trees::sole(ledger, settings.acking)),
             Some(handler) => {
@@ -230,6 +242,9 @@ impl<S: Spout> Role for SpoutRole<S> {
         // Read before the verdicts, so that a replay which the last of them asks for is not missed.
         let was_settled = running.out.pending_count() == 0;
         running.hear_verdicts(core, turn)?;
+        let (patience, caught_up) =
+            (core.settings().message_timeout, running.polling.has_run_out());
+        running.out.trees.with(|ledger| ledger.replays.expire(turn.now, patience, caught_up));
         running.follow_status(core);
         if self.checkpoints.is_none()
             && let Some(again_at) = running.record_progress(core, turn.now)
@@ -283,8 +298,9 @@ impl<S: Spout> Role for SpoutRole<S> {
         if self.checkpoints.is_none() {
             self.core.counters().failed.add(running.out.pending_count() as u64);
         }
-        self.first_root =
-            running.out.trees.with(|ledger| ledger.tracker.next_root()).next_incarnation();
+        let next_root = running.out.trees.with(|ledger| ledger.tracker.next_root());
+        self.emitted_before += next_root.steps_after(self.first_root);
+        self.first_root = next_root.next_incarnation();
     }
 
     fn stop(&mut self, running: &mut RunningSpout<S>) -> Result<(), Failure> {
