@@ -6,14 +6,18 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{Component, FailReason, Failure, Next, Spout, SpoutOutputCollector, TopologyContext};
 use crate::error::{Error, ErrorKind, Result};
+use crate::log;
 use crate::tuple::{Fields, IntoValues, TaskId, Values};
 
 /// How many tuples wait in a feed before `send` blocks.
 const CAPACITY: usize = 1024;
+
+/// A sender on a thread of its own may fill a feed just before the topology is submitted.
+const SUBMIT_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A handle through which a program sends tuples into a topology.
 ///
@@ -42,6 +46,16 @@ struct State {
     waiting: VecDeque<(Parcel, Promise)>,
     sleepers: BTreeMap<TaskId, Waker>,
     closed: bool,
+    submitted: bool,
+    warned: bool,
+    /// What became of the topology, to follow "its topology".
+    fate: Option<String>,
+}
+
+impl State {
+    fn blocks_senders(&self) -> bool {
+        self.waiting.len() >= CAPACITY && !self.closed
+    }
 }
 
 /// What gets one verdict.
@@ -59,31 +73,51 @@ impl Queue {
     }
 
     /// Closes the feed and fails what is still in it, since nothing will ever take that.
-    fn abandon(&self) {
+    /// The first `fate` is the one that is kept.
+    fn abandon(&self, fate: String) {
+        self.state.lock().fate.get_or_insert(fate);
         self.close();
         self.state.lock().waiting.clear();
+    }
+
+    fn wait_for_room(&self, state: &mut MutexGuard<State>) {
+        if !state.submitted {
+            self.room.wait_while_for(state, |state| state.blocks_senders(), SUBMIT_PATIENCE);
+            if state.blocks_senders() && !state.submitted && !state.warned {
+                state.warned = true;
+                let warning = format!(
+                    "feed {:?} is full, at {CAPACITY} tuples, and send will wait until its \
+                     topology runs; submit the topology to a LocalCluster first, or send from \
+                     another thread",
+                    self.component
+                );
+                MutexGuard::unlocked(state, || log::warn("not yet submitted", warning));
+            }
+        }
+        self.room.wait_while(state, |state| state.blocks_senders());
     }
 }
 
 impl Feed {
-    /// A feed, and the factory of the spout that it feeds.
+    /// A feed, its topology's end of it, and the factory of the spout that it feeds.
     pub(crate) fn new(
         component: &str,
         fields: Fields,
-    ) -> (Self, impl Fn(&TopologyContext) -> Result<FeedSpout, Failure> + use<>) {
+    ) -> (Self, FeedOutlet, impl Fn(&TopologyContext) -> Result<FeedSpout, Failure> + use<>) {
         let (state, room) = Default::default();
         let queue = Arc::new(Queue { component: component.to_owned(), fields, state, room });
-        let outlet = AbandonedOnDrop(queue.clone());
+        let (feed, outlet) =
+            (Self(Arc::new(ClosedOnDrop(queue.clone()))), FeedOutlet(queue.clone()));
         let factory = move |context: &TopologyContext| {
-            Ok(FeedSpout { queue: outlet.queue(), task: context.task_id(), waker: context.waker() })
+            Ok(FeedSpout { queue: queue.clone(), task: context.task_id(), waker: context.waker() })
         };
-        (Self(Arc::new(ClosedOnDrop(queue))), factory)
+        (feed, outlet, factory)
     }
 
     /// Sends one tuple, and waits only if 1,024 are already waiting for the spout.
     ///
     /// It is an error if the values do not match the feed's fields, or if the feed is closed or
-    /// its topology has stopped.
+    /// its topology has stopped. If the topology failed, the error gives the cause.
     pub fn send(&self, values: impl IntoValues) -> Result<Receipt> {
         self.enqueue(Parcel::Tuple(self.capture(values)?))
     }
@@ -115,10 +149,14 @@ impl Feed {
     fn enqueue(&self, parcel: Parcel) -> Result<Receipt> {
         let queue = &self.0.0;
         let mut state = queue.state.lock();
-        queue.room.wait_while(&mut state, |state| state.waiting.len() >= CAPACITY && !state.closed);
+        queue.wait_for_room(&mut state);
         if state.closed {
-            let message =
-                format!("feed {:?} is closed, or its topology has stopped", queue.component);
+            let message = match &state.fate {
+                Some(fate) => {
+                    format!("feed {:?} is closed, since its topology {fate}", queue.component)
+                }
+                None => format!("feed {:?} is closed", queue.component),
+            };
             return Err(Error::new(ErrorKind::Stopped, message));
         }
         let receipt = Receipt(Arc::default());
@@ -141,18 +179,28 @@ impl fmt::Debug for Feed {
     }
 }
 
-/// Lives as long as the topology does, which lets go of its factories when it ends.
-struct AbandonedOnDrop(Arc<Queue>);
+/// The topology's end of a feed, which it drops when it ends.
+pub(crate) struct FeedOutlet(Arc<Queue>);
 
-impl AbandonedOnDrop {
-    fn queue(&self) -> Arc<Queue> {
-        self.0.clone()
+impl FeedOutlet {
+    pub(crate) fn component(&self) -> &str {
+        &self.0.component
+    }
+
+    pub(crate) fn note_submitted(&self) {
+        self.0.state.lock().submitted = true;
+    }
+
+    /// Closes the feed, and gives its senders the error that ended the topology.
+    pub(crate) fn fail(&self, cause: &Error) {
+        self.0.abandon(format!("failed: {cause}"));
     }
 }
 
-impl Drop for AbandonedOnDrop {
+impl Drop for FeedOutlet {
     fn drop(&mut self) {
-        self.0.abandon();
+        let submitted = self.0.state.lock().submitted;
+        self.0.abandon(if submitted { "has stopped" } else { "never ran" }.to_owned());
     }
 }
 

@@ -41,6 +41,7 @@ pub use factory::Factory;
 pub(crate) use factory::{SharedFactory, share};
 pub use fail_reason::{FailKind, FailReason};
 pub use failure::Failure;
+pub(crate) use feed::FeedOutlet;
 pub use feed::{Feed, Receipt};
 pub(crate) use hooks::Hooks;
 pub(crate) use input::Duty;

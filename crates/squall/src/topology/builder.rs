@@ -11,7 +11,7 @@ use super::{StateSpoutDeclarer, StateSpoutSpec};
 use crate::component::StateSpout;
 use crate::component::{AutoAck, BasicBolt, BasicOutputCollector, Bolt, Component, Factory};
 use crate::component::{BatchBolt, BatchSpout, PerBatch, TopologyContext, Transactions};
-use crate::component::{Failure, Feed, FnBolt, OutputFieldsDeclarer, Spout, share};
+use crate::component::{Failure, Feed, FeedOutlet, FnBolt, OutputFieldsDeclarer, Spout, share};
 use crate::error::{Error, Result};
 use crate::runtime::{TaskFactory, bolt_factory, spout_factory, state_spout_factory};
 use crate::tuple::{Fields, Tuple};
@@ -24,6 +24,7 @@ use crate::tuple::{Fields, Tuple};
 #[derive(Default)]
 pub struct TopologyBuilder {
     drafts: Vec<(Kind, Draft)>,
+    feeds: Vec<FeedOutlet>,
     problems: Vec<String>,
 }
 
@@ -65,7 +66,8 @@ impl TopologyBuilder {
         declare: impl FnOnce(SpoutDeclarer<'_>) -> SpoutDeclarer<'_>,
     ) -> Feed {
         let (id, fields) = (id.into(), fields.into());
-        let (feed, factory) = Feed::new(&id, fields.clone());
+        let (feed, outlet, factory) = Feed::new(&id, fields.clone());
+        self.feeds.push(outlet);
         declare(self.set_spout(id, factory, 1).output_fields(fields));
         feed
     }
@@ -149,7 +151,8 @@ impl TopologyBuilder {
 
     /// Checks the graph. The error lists every problem that it has.
     pub fn create_topology(self) -> Result<Topology> {
-        let (mut spec, mut code) = (StormTopology::default(), Code::default());
+        let mut spec = StormTopology::default();
+        let mut code = Code { feeds: self.feeds, ..Code::default() };
         let mut problems = self.problems;
         for (kind, draft) in self.drafts {
             let Draft { id, object, common, batching, tasks, groupings, .. } = draft;

@@ -7,6 +7,7 @@ pub(crate) mod plan;
 mod spec;
 mod validate;
 mod validate_plan;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -19,7 +20,10 @@ pub use spec::{
     StreamInfo,
 };
 
-use crate::component::SharedFactory;
+use self::plan::Plan;
+use crate::component::{FeedOutlet, SharedFactory};
+use crate::config::Config;
+use crate::error::{Error, Result};
 use crate::grouping::CustomGrouping;
 use crate::runtime::TaskFactory;
 use crate::tuple::GlobalStreamId;
@@ -37,6 +41,13 @@ pub(crate) struct Code {
     /// By subscriber and stream.
     pub(crate) groupings:
         BTreeMap<(String, GlobalStreamId), SharedFactory<Box<dyn CustomGrouping>>>,
+    feeds: Vec<FeedOutlet>,
+}
+
+impl Code {
+    pub(crate) fn fail_feeds(&self, cause: &Error) {
+        self.feeds.iter().for_each(|feed| feed.fail(cause));
+    }
 }
 
 impl Topology {
@@ -45,8 +56,14 @@ impl Topology {
         &self.spec
     }
 
-    pub(crate) fn into_parts(self) -> (StormTopology, Code) {
-        (self.spec, self.code)
+    /// Checks the topology against its name and configuration, and tells its feeds the result.
+    pub(crate) fn into_plan(self, name: &str, config: &Config) -> Result<(Plan, Code)> {
+        let Self { spec, code } = self;
+        let feeds: Vec<&str> = code.feeds.iter().map(FeedOutlet::component).collect();
+        let plan =
+            Plan::new(name, config, spec, &feeds).inspect_err(|error| code.fail_feeds(error))?;
+        code.feeds.iter().for_each(FeedOutlet::note_submitted);
+        Ok((plan, code))
     }
 }
 

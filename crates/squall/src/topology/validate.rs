@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{ComponentCommon, StormTopology};
+use crate::component::DEAD_LETTER_STREAM;
 use crate::config::Settings;
 use crate::grouping::Grouping;
 use crate::suggest::hint;
@@ -94,7 +95,11 @@ fn subscription(spec: &StormTopology, id: &GlobalStreamId, grouping: &Grouping) 
         )];
     }
     let Some(info) = source.streams().get(stream) else {
-        let fix = if source.streams().is_empty() {
+        let fix = if stream == DEAD_LETTER_STREAM && spec.spouts().contains_key(component) {
+            format!(
+                "only a spout with retries has dead letters, so add .retries(...) to {component:?}"
+            )
+        } else if source.streams().is_empty() {
             "it declares none, so give it declare_output_fields or .output_fields([...])".to_owned()
         } else {
             hint(stream, source.streams().keys().map(String::as_str))

@@ -9,7 +9,7 @@ use crate::suggest::hint;
 /// Each pair of linked tasks has a channel, which costs a few hundred bytes even when idle.
 const MAX_CHANNELS: usize = 4_000_000;
 
-pub(super) fn problems(plan: &Plan) -> Vec<String> {
+pub(super) fn problems(plan: &Plan, feeds: &[&str]) -> Vec<String> {
     let mut problems = Vec::from_iter(size(plan));
     match &plan.settings.state_location {
         Some(location) => problems.extend(store::open(location, "").err()),
@@ -22,6 +22,7 @@ pub(super) fn problems(plan: &Plan) -> Vec<String> {
     for component in &plan.components {
         let found = [
             barriers(plan, component),
+            feed(plan, component, feeds),
             batches(plan, component),
             retries(plan, component),
             watermarks(component),
@@ -64,6 +65,14 @@ fn barriers(plan: &Plan, component: &ComponentPlan) -> Option<String> {
         .get(&component.id)
         .is_some_and(is_unfed)
         .then(|| "has no input, so no checkpoint could reach it; give it a grouping".to_owned())
+}
+
+fn feed(plan: &Plan, spout: &ComponentPlan, feeds: &[&str]) -> Option<String> {
+    (plan.settings.checkpoints && feeds.contains(&spout.id.as_str())).then(|| {
+        "is a feed, which cannot replay what it was sent, as checkpoints need; use a spout that \
+         can rewind its source, or run under acks"
+            .to_owned()
+    })
 }
 
 fn batches(plan: &Plan, component: &ComponentPlan) -> Option<String> {

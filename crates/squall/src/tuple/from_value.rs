@@ -8,8 +8,11 @@ use super::{Value, ValueRef};
 ///
 /// These are `bool`, the integers of up to 64 bits but `u8`,
 /// `f64`, `&str`, `String`, `&[u8]`, `Vec<u8>`,
-/// [`Value`], [`ValueRef`], `Vec<T>` for a list, `BTreeMap<String, T>` for a map, and `Option<T>`
-/// where the value may be null. Nothing is parsed or rounded: an integer reads as a narrower
+/// [`Value`], [`ValueRef`], `Vec<T>` for a list, a tuple of two to four for a list of that length,
+/// `BTreeMap<String, T>` for a map, and `Option<T>` where the value may be null. What is inside a
+/// list or a map must be owned: `String`, not `&str`.
+///
+/// Nothing is parsed or rounded: an integer reads as a narrower
 /// integer, or as a float, only if it fits exactly.
 ///
 /// Only Squall implements this trait. Read your own types with [`Value::to_serde`] or
@@ -88,6 +91,26 @@ impl<'a, T: for<'e> FromValue<'e>> FromValue<'a> for Vec<T> {
         format!("a list in which each element is {}", T::expected())
     }
 }
+
+macro_rules! from_list {
+    ($(($($element:ident),+))+) => {$(
+        impl<$($element: private::Sealed),+> private::Sealed for ($($element,)+) {}
+
+        impl<'a, $($element: for<'e> FromValue<'e>),+> FromValue<'a> for ($($element,)+) {
+            fn decode(value: ValueRef<'a>) -> Option<Self> {
+                let mut elements = value.as_list()?;
+                let tuple = ($($element::decode(elements.next()?.view())?,)+);
+                elements.next().is_none().then_some(tuple)
+            }
+
+            fn expected() -> String {
+                format!("a list of exactly ({})", [$($element::expected()),+].join(", "))
+            }
+        }
+    )+};
+}
+
+from_list! { (A, B) (A, B, C) (A, B, C, D) }
 
 impl<T: private::Sealed> private::Sealed for BTreeMap<String, T> {}
 

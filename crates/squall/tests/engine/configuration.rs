@@ -70,7 +70,10 @@ fn extreme_values_do_not_upset_the_engine() {
 #[test]
 fn a_near_miss_of_a_known_key_draws_a_warning_and_other_keys_do_not() {
     let (mut builder, _) = Numbers::new(0..1).topology();
-    builder.set_fn_bolt("sink", relay, 1).config(Config::new().with("topology.task", 2));
+    builder
+        .set_fn_bolt("sink", |_, _| Ok(()), 1)
+        .shuffle_grouping("numbers")
+        .config(Config::new().with("topology.task", 2));
     let config = Config::new()
         .with("TOPOLOGY_MAX_SPOUT_PENDING", 5)
         .with("topology.message.timeout", 5)

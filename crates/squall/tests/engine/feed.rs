@@ -3,8 +3,10 @@
 use std::thread;
 
 use squall::{
-    ByName, Config, ErrorKind, FailKind, Failure, Feed, MAX_TUPLE_BYTES, TopologyBuilder,
+    ByName, Config, ErrorKind, FailKind, Failure, Feed, LocalCluster, MAX_TUPLE_BYTES,
+    TopologyBuilder,
 };
+use tracing::{Event, Metadata, Subscriber, field::Field, span};
 
 use crate::fixtures::*;
 
@@ -80,8 +82,75 @@ fn a_full_feed_blocks_its_sender_until_the_topology_fails() {
     latch.open();
     run.error();
     eventually(|| sender.is_finished());
-    assert_eq!(sender.join().unwrap().unwrap_err().kind(), ErrorKind::Stopped);
+    let refusal = sender.join().unwrap().unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::Stopped);
+    assert_mentions(refusal, &[r#""doomed""#, "no database"]);
     for receipt in receipts.take() {
         assert_eq!(receipt.wait_timeout(DEADLINE).unwrap().unwrap_err().kind(), FailKind::Stopped);
     }
+}
+
+#[test]
+fn send_gives_the_cause_once_a_running_topology_has_failed() {
+    let mut builder = TopologyBuilder::new();
+    let feed = builder.set_feed("feed", ["n"]);
+    builder
+        .set_fn_bolt("sink", |_, _| Err(Failure::fatal("disk full")), 1)
+        .shuffle_grouping("feed");
+    feed.send((1,)).unwrap();
+    let cause = start(Config::new(), builder).error().to_string();
+    assert_mentions(feed.send((2,)).unwrap_err(), &[&cause, "disk full"]);
+}
+
+#[test]
+fn a_feed_under_checkpoints_is_refused_at_submit_and_its_senders_hear_why() {
+    let (builder, feed, _) = feed_into_sink();
+    let config = Config::new().with_checkpoints(env!("CARGO_TARGET_TMPDIR"));
+    let cluster = LocalCluster::new().unwrap();
+    let error = cluster.submit("test", config, builder.create_topology().unwrap()).unwrap_err();
+    assert_mentions(error, &[r#""feed" is a feed, which cannot replay"#]);
+    assert_mentions(feed.send((1,)).unwrap_err(), &["cannot replay"]);
+}
+
+/// Keeps the messages that are logged.
+struct Listener(Log<String>);
+
+impl Subscriber for Listener {
+    fn event(&self, event: &Event<'_>) {
+        event.record(&mut |field: &Field, value: &dyn std::fmt::Debug| {
+            if field.name() == "message" {
+                self.0.push(format!("{value:?}"));
+            }
+        });
+    }
+
+    fn enabled(&self, _: &Metadata<'_>) -> bool {
+        true
+    }
+
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}
+
+#[test]
+fn a_feed_that_fills_before_submission_warns_once_and_loses_nothing() {
+    let ((builder, feed, seen), logged) = (feed_into_sink(), Log::default());
+    for first in [0, 2000] {
+        let (feed, listener) = (feed.clone(), Listener(logged.clone()));
+        let send_all = move || (first..first + 2000).try_for_each(|n| feed.send((n,)).map(drop));
+        thread::spawn(move || tracing::subscriber::with_default(listener, send_all));
+    }
+    drop(feed);
+    assert_eq!(plateau(|| logged.len()), 1);
+
+    complete(Config::new(), builder);
+    assert_eq!(seen.sorted(), Vec::from_iter(0..4000));
+    assert_eq!(logged.len(), 1);
+    assert_mentions(&logged.all()[0], &[r#"feed "feed" is full"#, "submit the topology"]);
 }

@@ -89,3 +89,31 @@ fn a_held_tuple_keeps_its_values_and_origin_after_the_run() {
     assert_eq!(tracked.message_id().anchors().len(), 1);
     assert!(untracked.message_id().is_empty());
 }
+
+#[test]
+fn rust_tuples_read_back_as_they_were_emitted_and_only_so() {
+    let (mut builder, (seen, record)) = (TopologyBuilder::new(), Log::pair());
+    let feed = builder.set_feed("feed", ["top", "three", "four"]);
+    let read = move |input: &squall::Tuple, _: &mut squall::BasicOutputCollector| {
+        let refusals = [
+            input.get::<(i64, i64)>("three").unwrap_err(),
+            input.get::<(i64, i64, i64, i64)>("three").unwrap_err(),
+            input.get::<(i64, i64, String)>("three").unwrap_err(),
+        ];
+        let top: Vec<(String, i64)> = input.get("top")?;
+        let three: (i64, i64, i64) = input.get("three")?;
+        let four: (bool, f64, Option<i64>, (i64, i64)) = input.get("four")?;
+        record.push((top, three, four, refusals));
+        Ok(())
+    };
+    builder.set_fn_bolt("read", read, 1).shuffle_grouping("feed");
+    let sent =
+        (vec![("rope".to_owned(), 9), ("tar".to_owned(), 2)], (1, 2, 3), (true, 0.5, None, (4, 5)));
+    feed.send(sent.clone()).unwrap();
+    feed.close();
+    complete(Config::new(), builder);
+
+    let (top, three, four, refusals) = seen.take().remove(0);
+    assert_eq!((top, three, four), sent);
+    assert_mentions(&refusals[0], &["a list of exactly (an integer, an integer)"]);
+}

@@ -102,3 +102,39 @@ fn the_description_has_what_was_built_and_survives_json() {
     assert_eq!((count.parallelism_hint(), count.streams()["aimed"].is_direct()), (3, true));
     assert_eq!(Vec::from_iter(spec.spouts().keys()), ["numbers"]);
 }
+
+#[test]
+fn a_bolt_that_nothing_reaches_and_keys_of_two_lengths_draw_warnings() {
+    let mut builder = TopologyBuilder::new();
+    builder.set_feed("orders", ["id", "shop"]);
+    builder.set_feed("payments", ["order", "shop"]);
+    bolt(&mut builder, "alone");
+    bolt(&mut builder, "clock").tick_every(DEADLINE);
+    bolt(&mut builder, "even")
+        .fields_grouping("orders", ["id"])
+        .fields_grouping("payments", ["order"]);
+    bolt(&mut builder, "uneven")
+        .fields_grouping("orders", ["id"])
+        .fields_grouping("payments", ["order", "shop"]);
+    let run = start(Config::new(), builder);
+
+    assert_eq!(run.warnings().len(), 2, "{:?}", run.warnings());
+    assert_mentions(&run.warnings()[0], &[r#""alone" has no input and no ticks"#]);
+    assert_mentions(&run.warnings()[1], &[r#""uneven""#, r#"["id"]"#, r#"["order", "shop"]"#]);
+}
+
+#[test]
+fn dead_letters_of_a_spout_without_retries_are_refused_with_the_fix() {
+    let (mut builder, _) = Numbers::new(0..1).topology();
+    bolt(&mut builder, "dead").shuffle_grouping(("numbers", squall::DEAD_LETTER_STREAM));
+    assert_mentions(builder.create_topology().unwrap_err(), &[r#"add .retries(...) to "numbers""#]);
+}
+
+#[test]
+fn a_spout_that_names_no_state_does_not_start_under_checkpoints() {
+    let topology = Numbers::new(0..1).topology().0.create_topology().unwrap();
+    let config = Config::new().with_checkpoints(env!("CARGO_TARGET_TMPDIR"));
+    let mut simulation = squall::testing::Simulation::new(1);
+    let run = simulation.submit("test", config, topology).unwrap();
+    assert_mentions(simulation.run(&run).unwrap_err(), &[r#""numbers""#, "names no position"]);
+}

@@ -78,8 +78,7 @@ impl Run {
         config: &Config,
         topology: Topology,
     ) -> Result<Arc<Self>> {
-        let (spec, code) = topology.into_parts();
-        let plan = Plan::new(name, config, spec)?;
+        let (plan, code) = topology.into_plan(name, config)?;
         Ok(Arc::new(Self {
             name: name.to_owned(),
             id: format!("{name}-{serial}-{}", driver.epoch_ms() / 1000),

@@ -147,8 +147,8 @@ impl Completion {
         self.elapsed
     }
 
-    /// The tasks that were still blocked in a call two seconds after the run was cut short. Each
-    /// cleans up if its call ever returns.
+    /// The tasks that were still blocked in a call two seconds after the run was cut short, and
+    /// state spouts that were blocked when all else had ended. Each cleans up if its call ever returns.
     pub fn abandoned_tasks(&self) -> &[TaskId] {
         &self.abandoned
     }

@@ -14,7 +14,7 @@ use crate::runtime::task::{Restarts, discard};
 use crate::time::Time;
 use crate::tuple::TaskId;
 
-/// A spout that has not noticed a kill after this long is blocked in a call.
+/// A spout or state spout that has not noticed a kill or the end after this long is blocked in a call.
 const SPOUT_PATIENCE: Duration = Duration::from_millis(200);
 
 /// How long halted tasks get to return from their current call and clean up.
@@ -90,13 +90,18 @@ impl Overseer {
 
     fn conclude(&self, cut_short: bool, abandoned: Vec<TaskId>) -> Progress {
         let run = &self.run;
-        for task in &abandoned {
+        // It is usual for a state spout to block while it waits for a change.
+        for task in abandoned.iter().filter(|_| !self.ran_out) {
             log::warn(
                 run.name(),
                 format_args!("{} is still in a call, and is left behind", run.plan.describe(*task)),
             );
         }
         let code = run.code.lock().take();
+        let failure = run.state.lock().failure.clone();
+        if let (Some(code), Some(cause)) = (&code, failure) {
+            code.fail_feeds(&cause);
+        }
         discard(code);
         let mut state = run.state.lock();
         let ending = match state.drain {
@@ -171,7 +176,8 @@ impl Task for Overseer {
         }
         let halted = wiring.deployment.is_halted();
         if halted {
-            again_at = *self.halted_at.get_or_insert(turn.now) + STOP_PATIENCE;
+            let patience = if self.ran_out { SPOUT_PATIENCE } else { STOP_PATIENCE };
+            again_at = *self.halted_at.get_or_insert(turn.now) + patience;
         }
         if !live.is_empty() && (!halted || turn.now < again_at) {
             self.wiring = Some(wiring);

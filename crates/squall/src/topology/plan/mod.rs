@@ -5,7 +5,7 @@ mod links;
 
 pub(crate) use component::ComponentPlan;
 
-use super::{Batching, StormTopology, validate, validate_plan};
+use super::{Batching, StormTopology, validate, validate_plan, warnings};
 use crate::config::{Config, Settings};
 use crate::error::{Error, Result};
 use crate::grouping::Placement;
@@ -27,7 +27,13 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(name: &str, config: &Config, spec: StormTopology) -> Result<Self> {
+    /// `feeds` names the spouts that are feeds.
+    pub(super) fn new(
+        name: &str,
+        config: &Config,
+        spec: StormTopology,
+        feeds: &[&str],
+    ) -> Result<Self> {
         let mut problems = Vec::new();
         validate::name(name, &mut problems);
         let settings = Settings::parse(config, &mut problems);
@@ -52,7 +58,8 @@ impl Plan {
         let placement = Placement::in_one_worker(tasks_so_far);
         let mut plan = Self { spec, components, cycles: Vec::new(), settings, placement, warnings };
         plan.link();
-        Error::unless_valid(validate_plan::problems(&plan))?;
+        Error::unless_valid(validate_plan::problems(&plan, feeds))?;
+        plan.warnings.extend(warnings::of(&plan));
         Ok(plan)
     }
 
