@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Failure, OutputCollector};
-use crate::runtime::TaskCore;
+use crate::runtime::{AckUpdate, TaskCore};
 use crate::tuple::Tuple;
 use crate::tuple::row::Root;
 use crate::tuple::view::Owned;
@@ -128,10 +128,16 @@ pub struct HeldTuple {
 
 impl HeldTuple {
     /// Gives each of the tuple's trees, with the update that acks the tuple in it.
-    pub(super) fn acked(mut self, mut send: impl FnMut(Root, u64)) {
+    fn acked(mut self, mut send: impl FnMut(Root, u64)) {
         self.settled = true;
         let edges = self.edges.load(Ordering::Relaxed);
         self.tuple.row().trees().for_each(|(root, edge)| send(root, edge ^ edges));
+    }
+
+    /// Acks through the task that took the tuple, which is right whatever collector was asked.
+    pub(super) fn ack_at_once(self) {
+        let task = self.task.clone();
+        self.acked(|root, edges| task.tell_spout(root, AckUpdate::Xor(edges)));
     }
 
     pub(super) fn failed(mut self, failure: &Failure) {
@@ -206,7 +212,11 @@ impl Settle for Input<'_> {
 
 impl Settle for HeldTuple {
     fn ack_through(self, out: &mut OutputCollector) {
-        self.acked(|root, update| out.acks.send(root, update));
+        if Arc::ptr_eq(&self.task, out.emitter.task()) {
+            self.acked(|root, update| out.acks.send(root, update));
+        } else {
+            self.ack_at_once();
+        }
     }
 
     fn fail_with(self, failure: &Failure) {

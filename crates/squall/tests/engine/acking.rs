@@ -189,3 +189,44 @@ fn a_child_of_two_spouts_acks_each_in_its_own_spout() {
     assert_eq!(seen.all(), [4]);
     assert_eq!((left.acked.sorted(), right.acked.sorted()), (vec![0, 1], vec![10, 11]));
 }
+
+/// Passes each tuple out of its topology.
+struct Export(std::sync::mpsc::Sender<squall::HeldTuple>);
+
+impl squall::Component for Export {}
+
+impl squall::Bolt for Export {
+    fn execute(
+        &mut self,
+        input: squall::Input<'_>,
+        _: &mut squall::OutputCollector,
+    ) -> Result<(), squall::Failure> {
+        Ok(self.0.send(input.hold()).map_err(|_| "nobody listens")?)
+    }
+}
+
+#[test]
+fn a_tuple_acked_through_another_topologys_handle_completes_its_own_tree()
+-> Result<(), squall::Failure> {
+    use std::sync::mpsc::channel;
+    let (deadline, cluster) = (std::time::Duration::from_secs(20), squall::LocalCluster::new()?);
+    let ((tuples, exported), (handles, handle)) = (channel(), channel());
+    let mut feeds = Vec::new();
+    for (name, tasks) in [("small", 1), ("wide", 8)] {
+        let (mut builder, tuples, handles) =
+            (squall::TopologyBuilder::new(), tuples.clone(), handles.clone());
+        let export = move |context: &squall::TopologyContext| {
+            if context.topology_name() == "small" {
+                handles.send(context.collector_handle())?;
+            }
+            Ok(Export(tuples.clone()))
+        };
+        feeds.push(builder.set_feed("source", ["n"]));
+        builder.set_bolt("export", export, tasks).shuffle_grouping("source");
+        cluster.submit(name, squall::Config::new(), builder.create_topology()?)?;
+    }
+    let receipt = feeds[1].send((1,))?;
+    handle.recv_timeout(deadline)?.ack(exported.recv_timeout(deadline)?);
+    assert_eq!(receipt.wait_timeout(deadline), Some(Ok(())));
+    Ok(())
+}

@@ -67,7 +67,7 @@ impl CollectorHandle {
 
     /// Says that the bolt is done with a tuple.
     pub fn ack(&self, tuple: HeldTuple) {
-        tuple.acked(|root, edges| self.0.task.tell_spout(root, AckUpdate::Xor(edges)));
+        tuple.ack_at_once();
     }
 
     /// Fails every tree that a tuple belongs to. Their spouts hear `failure` as the reason.

@@ -10,6 +10,7 @@ use crate::error::{Error, ErrorKind};
 use crate::log;
 use crate::runtime::run::{Deployment, Run};
 use crate::runtime::scheduler::{Progress, Task, Turn};
+use crate::runtime::task::guarded;
 use crate::state::{Checkpoint, Journal, JournalError};
 use crate::time::{Backoff, Time};
 use crate::tuple::TaskId;
@@ -173,7 +174,11 @@ impl Task for Coordinator {
         if !self.run.was_ever_active() {
             return Progress::IDLE;
         }
-        match self.step(turn.now) {
+        // A store's client is not ours, and its panic must end the run, not leave it waiting.
+        let stepped = guarded(|| Ok(self.step(turn.now)));
+        match stepped
+            .unwrap_or_else(|panic| Err(JournalError::Refused(format!("the store {panic}"))))
+        {
             Ok(false) => return Progress::IdleUntil(self.due_at),
             Ok(true) => {}
             Err(_) if self.deployment.is_halted() => {}

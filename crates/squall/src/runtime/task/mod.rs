@@ -17,7 +17,7 @@ pub(crate) use core::{TaskCore, TaskInput};
 pub(crate) use restarts::Restarts;
 pub(crate) use spout::spout_factory;
 pub(crate) use state_spout::state_spout_factory;
-pub(crate) use supervised::discard;
+pub(crate) use supervised::{discard, guarded};
 
 use super::scheduler::Task;
 
