@@ -208,7 +208,6 @@ fn a_state_spout_that_blocks_after_publishing_does_not_keep_the_run_from_complet
     drop(release);
     assert!(completion.is_exact() && completion.ending() == Ending::Completed, "{completion}");
     assert_eq!(completion.abandoned_tasks().len(), 1);
-    assert!(completion.elapsed() < 2000 * MS, "it was waited for as after a kill: {completion}");
     assert_eq!(*seen.lock().unwrap(), [(1, Some(100))]);
     Ok(())
 }

@@ -32,6 +32,13 @@ pub trait Anchors {
     #[inline(always)]
     fn adopt(&self, _edge: u64) {}
 
+    /// The only parent, if that is the tuple being executed.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn as_input(&self) -> Option<&Input<'_>> {
+        None
+    }
+
     #[doc(hidden)]
     fn for_each(&self, visit: &mut dyn FnMut(&dyn Parent));
 }
@@ -50,7 +57,7 @@ impl Anchors for Unanchored {
 }
 
 macro_rules! one_anchor {
-    ($($tuple:ty => |$this:ident, $edge:ident| $adopt:expr;)+) => {$(
+    ($($tuple:ty => |$this:ident, $edge:ident| $adopt:expr, $input:expr;)+) => {$(
         impl Anchors for $tuple {
             #[inline(always)]
             fn root(&self) -> Root {
@@ -61,6 +68,11 @@ macro_rules! one_anchor {
             fn adopt(&self, $edge: u64) {
                 let $this = self;
                 $adopt;
+            }
+
+            #[inline(always)]
+            fn as_input(&self) -> Option<&Input<'_>> {
+                $input(self)
             }
 
             fn for_each(&self, visit: &mut dyn FnMut(&dyn Parent)) {
@@ -85,8 +97,8 @@ macro_rules! one_anchor {
 }
 
 one_anchor! {
-    Input<'_> => |input, edge| input.duty.edges.set(input.duty.edges.get() ^ edge);
-    HeldTuple => |held, edge| held.edges.fetch_xor(edge, Ordering::Relaxed);
+    Input<'_> => |input, edge| input.duty.edges.set(input.duty.edges.get() ^ edge), Some;
+    HeldTuple => |held, edge| held.edges.fetch_xor(edge, Ordering::Relaxed), |_| None;
 }
 
 impl<A: Anchors + ?Sized> Anchors for &A {
@@ -98,6 +110,11 @@ impl<A: Anchors + ?Sized> Anchors for &A {
     #[inline(always)]
     fn adopt(&self, edge: u64) {
         (**self).adopt(edge);
+    }
+
+    #[inline(always)]
+    fn as_input(&self) -> Option<&Input<'_>> {
+        (**self).as_input()
     }
 
     fn for_each(&self, visit: &mut dyn FnMut(&dyn Parent)) {
@@ -116,6 +133,11 @@ impl<A: Anchors> Anchors for Option<A> {
         if let Some(anchor) = self {
             anchor.adopt(edge);
         }
+    }
+
+    #[inline(always)]
+    fn as_input(&self) -> Option<&Input<'_>> {
+        self.as_ref()?.as_input()
     }
 
     fn for_each(&self, visit: &mut dyn FnMut(&dyn Parent)) {

@@ -88,6 +88,12 @@ impl<'a> Input<'a> {
         Self { tuple, duty }
     }
 
+    /// As [`Tuple::with_copy`].
+    #[inline(always)]
+    pub(crate) fn with_copy<R>(&self, rare: impl FnOnce(&Input<'_>) -> R) -> R {
+        self.tuple.with_copy(|tuple| rare(&Input::new(tuple, self.duty)))
+    }
+
     /// Copies the tuple, to settle it later or on another thread.
     pub fn hold(self) -> HeldTuple {
         self.duty.task.on_hold(self.tuple);
@@ -200,7 +206,7 @@ impl Settle for Input<'_> {
                 out.acks.send(row.root(), row.edge() ^ edges);
             }
         } else if row.root() == Root::EXTENDED {
-            out.acks.send_for_each_tree(row, edges);
+            self.tuple.with_copy(|tuple| out.acks.send_for_each_tree(tuple, edges));
         }
     }
 

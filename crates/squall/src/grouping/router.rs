@@ -1,7 +1,7 @@
 //! The choice of receiving tasks, for one sender and one subscriber.
 
 use super::{Grouping, Placement};
-use crate::tuple::cell::Encoded;
+use crate::tuple::cell::{Cell, Encoded};
 use crate::tuple::{Fields, TaskId, key};
 
 /// Chooses among a subscriber's tasks, by their positions.
@@ -35,6 +35,30 @@ pub(crate) enum Router {
     },
     /// The sender's code chooses: a direct or a custom grouping.
     Nobody,
+}
+
+/// The choice of a grouping that has no state and needs at most one field.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shortcut {
+    Only(usize),
+    OneField { position: usize, tasks: usize },
+}
+
+impl Shortcut {
+    /// `values` must all be inline.
+    #[inline(always)]
+    pub(crate) fn choose(self, values: &[Cell]) -> Option<usize> {
+        match self {
+            Self::Only(target) => Some(target),
+            Self::OneField { position, tasks } => {
+                // Indexing would force the cells out of registers, and reading them back stalls.
+                let pick =
+                    |key, (at, cell): (usize, &Cell)| if at == position { *cell } else { key };
+                let key = values.iter().enumerate().fold(*values.first()?, pick);
+                Some(key::owner_of(key::group_of(key::hash_inline(key)), tasks))
+            }
+        }
+    }
 }
 
 impl Router {
@@ -74,6 +98,14 @@ impl Router {
             }
             Grouping::All => Self::All { tasks },
             Grouping::None => Self::Unloaded { tasks, next: sender.slot() % tasks, tolerated: 0 },
+        }
+    }
+
+    pub(crate) fn shortcut(&self) -> Option<Shortcut> {
+        match *self {
+            Self::Only(target) => Some(Shortcut::Only(target)),
+            Self::OneField { position, tasks } => Some(Shortcut::OneField { position, tasks }),
+            _ => None,
         }
     }
 

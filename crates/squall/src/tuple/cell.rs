@@ -39,7 +39,7 @@ const UNFIT: u8 = 24;
 /// Sixteen bytes of a row: a value, or the row's own bookkeeping.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
-pub(crate) struct Cell {
+pub struct Cell {
     pub(crate) low: u64,
     pub(crate) high: u64,
 }
@@ -100,6 +100,12 @@ impl Cell {
             return self;
         }
         Self { low: u64::from(self.low as u32) | (offset as u64) << 32, high: self.high }
+    }
+
+    /// This cell, if it holds the whole of its value.
+    #[inline(always)]
+    pub(super) fn if_inline(self) -> Option<Self> {
+        self.is_inline().then_some(self)
     }
 
     /// The one cell that stands for all equal keys: zero has no sign, and all NaNs are one.
@@ -350,6 +356,11 @@ impl<'a> ValueRef<'a> {
             return Encoded::inline(*self.cell);
         }
         Encoded { cell: self.cell.placed_at(0), content: self.content().into() }
+    }
+
+    #[inline(always)]
+    pub(super) fn cell(self) -> Cell {
+        *self.cell
     }
 
     /// Whether this is null.

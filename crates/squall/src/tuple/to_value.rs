@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::cell::Encoded;
+use super::cell::{Cell, Encoded};
 use super::{MAX_DEPTH, Value, ValueRef, Values};
 
 /// A type that can be one value of a tuple, or the key of a [`KeyedMap`](crate::KeyedMap).
@@ -29,35 +29,49 @@ use super::{MAX_DEPTH, Value, ValueRef, Values};
 pub trait ToValue {
     #[doc(hidden)]
     fn encode(&self) -> Encoded<'_>;
+
+    /// The value's cell, if that is all of it and is quick to make.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn inline_cell(&self) -> Option<Cell> {
+        None
+    }
 }
 
 macro_rules! to_value {
-    ($($($source:ty),+ => |$value:ident| $encoded:expr;)+) => {$($(
+    ($($($source:ty),+ => |$value:ident| $encoded:expr, $cell:expr;)+) => {$($(
         impl ToValue for $source {
             #[inline(always)]
             fn encode(&self) -> Encoded<'_> {
                 let $value = self;
                 $encoded
             }
+
+            #[inline(always)]
+            #[allow(unused_variables, reason = "some types never fit a cell")]
+            fn inline_cell(&self) -> Option<Cell> {
+                let $value = self;
+                $cell
+            }
         }
     )+)+};
 }
 
 to_value! {
-    bool => |value| Encoded::bool(*value);
-    i64 => |value| Encoded::int(*value);
-    i8, i16, i32, u16, u32 => |value| Encoded::int(i64::from(*value));
+    bool => |value| Encoded::bool(*value), Some(value.encode().cell());
+    i64 => |value| Encoded::int(*value), Some(value.encode().cell());
+    i8, i16, i32, u16, u32 => |value| Encoded::int(i64::from(*value)), Some(value.encode().cell());
     u64, usize, isize => |value| match i64::try_from(*value) {
         Ok(fitting) => Encoded::int(fitting),
         Err(_) => too_large_an_integer(*value as i128),
-    };
-    f64 => |value| Encoded::float(*value);
-    f32 => |value| Encoded::float(f64::from(*value));
-    str, String, Cow<'_, str> => |value| Encoded::text(value);
-    [u8], Vec<u8> => |value| Encoded::bytes(value);
-    ValueRef<'_> => |value| value.encoded();
-    Value => |value| encode_at_depth(value, 0);
-    Values => |values| <[Value] as ToValue>::encode(values);
+    }, i64::try_from(*value).ok()?.inline_cell();
+    f64 => |value| Encoded::float(*value), Some(value.encode().cell());
+    f32 => |value| Encoded::float(f64::from(*value)), Some(value.encode().cell());
+    str, String, Cow<'_, str> => |value| Encoded::text(value), Cell::short_text(value);
+    [u8], Vec<u8> => |value| Encoded::bytes(value), None;
+    ValueRef<'_> => |value| value.encoded(), value.cell().if_inline();
+    Value => |value| encode_at_depth(value, 0), None;
+    Values => |values| <[Value] as ToValue>::encode(values), None;
 }
 
 #[cold]
@@ -90,6 +104,11 @@ macro_rules! to_value_through {
             fn encode(&self) -> Encoded<'_> {
                 (**self).encode()
             }
+
+            #[inline(always)]
+            fn inline_cell(&self) -> Option<Cell> {
+                (**self).inline_cell()
+            }
         }
     )+};
 }
@@ -100,6 +119,11 @@ impl<T: ToValue> ToValue for Option<T> {
     #[inline(always)]
     fn encode(&self) -> Encoded<'_> {
         self.as_ref().map_or_else(Encoded::null, T::encode)
+    }
+
+    #[inline(always)]
+    fn inline_cell(&self) -> Option<Cell> {
+        self.as_ref().map_or(Some(Encoded::null().cell()), T::inline_cell)
     }
 }
 

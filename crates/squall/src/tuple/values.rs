@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::cell::Encoded;
+use super::cell::{Cell, Encoded};
 use super::{Fields, ToValue, Tuple, Value};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -118,6 +118,13 @@ pub trait IntoValues {
         fields: impl FnOnce(&X) -> &Fields,
         then: impl FnOnce(&mut X, &[Encoded<'_>]) -> Result<R>,
     ) -> Result<R>;
+
+    /// Calls `then` with the values' cells, if each is inline and they are quick to make.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn with_inline_cells(&self, _then: impl FnOnce(&[Cell]) -> Option<()>) -> Option<()> {
+        None
+    }
 }
 
 macro_rules! tuple_into_values {
@@ -127,6 +134,11 @@ macro_rules! tuple_into_values {
             fn with_encoded<X, R>(&self, context: &mut X, _: impl FnOnce(&X) -> &Fields, then: impl FnOnce(&mut X, &[Encoded<'_>]) -> Result<R>,
             ) -> Result<R> {
                 then(context, &[$(self.$index.encode()),*])
+            }
+
+            #[inline(always)]
+            fn with_inline_cells(&self, then: impl FnOnce(&[Cell]) -> Option<()>) -> Option<()> {
+                then(&[$(self.$index.inline_cell()?),*])
             }
         }
     )+};
@@ -178,5 +190,10 @@ impl<T: IntoValues + ?Sized> IntoValues for &T {
         then: impl FnOnce(&mut X, &[Encoded<'_>]) -> Result<R>,
     ) -> Result<R> {
         (**self).with_encoded(context, fields, then)
+    }
+
+    #[inline(always)]
+    fn with_inline_cells(&self, then: impl FnOnce(&[Cell]) -> Option<()>) -> Option<()> {
+        (**self).with_inline_cells(then)
     }
 }

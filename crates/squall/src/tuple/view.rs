@@ -70,12 +70,21 @@ impl Tuple {
         unsafe { &*self.source }
     }
 
+    /// Lends out a copy, for a rare call that is not inlined. Lending this tuple would make the
+    /// compiler write it to memory for every row.
+    #[inline(always)]
+    pub(crate) fn with_copy<R>(&self, rare: impl FnOnce(&Self) -> R) -> R {
+        std::hint::cold_path();
+        rare(&Self { ..*self })
+    }
+
     /// The value of a field, by name or position, as the type `T`.
     ///
     /// It is an error if there is no such field, or if the value is of another type.
     #[inline(always)]
     pub fn get<'a, T: FromValue<'a>>(&'a self, field: impl FieldIndex) -> Result<T> {
-        T::decode(self.value(field)?).ok_or_else(|| self.wrong_type(field, T::expected))
+        let value = self.value(field)?;
+        T::decode(value).ok_or_else(|| wrong_type(self.source(), field, value, T::expected))
     }
 
     /// The value of a field, by name or position, whatever its type.
@@ -86,15 +95,6 @@ impl Tuple {
             Some(cell) => Ok(ValueRef::new(cell, row.payload())),
             None => Err(no_such_field(self.source(), field)),
         }
-    }
-
-    #[cold]
-    fn wrong_type(&self, field: impl FieldIndex, expected: fn() -> String) -> Error {
-        let name = field.position(self.fields()).and_then(|at| self.fields().get(at));
-        let found = self.value(field).map(ValueRef::to_value).unwrap_or_default().describe();
-        let (name, stream) = (name.unwrap_or_default(), &self.source().stream);
-        let message = format!("field {name:?} on {stream} is {found}; expected {}", expected());
-        Error::new(ErrorKind::InvalidValue, message)
     }
 
     /// The values, in order.
@@ -189,6 +189,20 @@ impl Tuple {
     pub fn batch_id(&self) -> Option<u64> {
         self.row().batch().map(|batch| batch.id)
     }
+}
+
+#[cold]
+fn wrong_type(
+    source: &Source,
+    field: impl FieldIndex,
+    value: ValueRef,
+    expected: fn() -> String,
+) -> Error {
+    let name = field.position(&source.fields).and_then(|at| source.fields.get(at));
+    let (name, stream, found) =
+        (name.unwrap_or_default(), &source.stream, value.to_value().describe());
+    let message = format!("field {name:?} on {stream} is {found}; expected {}", expected());
+    Error::new(ErrorKind::InvalidValue, message)
 }
 
 #[cold]

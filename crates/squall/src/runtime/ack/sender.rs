@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::runtime::TaskCore;
 use crate::runtime::queue::{Channel, Flow, Limits, Outlet};
 use crate::runtime::scheduler::Executor;
-use crate::tuple::row::{self, Root, Row};
+use crate::tuple::Tuple;
+use crate::tuple::row::{self, Root};
 
 /// Sends ack updates in batches, through the same outlets as tuples, so that they too go out
 /// while the bolt is blocked.
@@ -35,9 +36,10 @@ impl AckSender {
         self.executor.published();
     }
 
-    /// Acks a row in each of its trees. `edges` are those of its children.
-    pub(crate) fn send_for_each_tree(&mut self, row: Row, edges: u64) {
-        row.trees().for_each(|(root, edge)| self.send(root, edge ^ edges));
+    /// Acks a tuple in each of its trees. `edges` are those of its children.
+    #[inline(never)]
+    pub(crate) fn send_for_each_tree(&mut self, tuple: &Tuple, edges: u64) {
+        tuple.row().trees().for_each(|(root, edge)| self.send(root, edge ^ edges));
     }
 
     pub(crate) fn flush(&mut self) {

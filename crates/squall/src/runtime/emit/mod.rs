@@ -1,8 +1,9 @@
 //! From `emit` to rows in the right outlets.
 //!
-//! The usual emit has one receiver, at most one tree, and values that fit their cells. That case
-//! is inlined into the user's code and takes a few dozen instructions. Everything else goes
-//! through [`Emitter::emit_anything`].
+//! The usual emit has one receiver, at most one tree, and values that fit their cells. On the
+//! default stream, with a grouping that has no state, that case is inlined into the user's code and
+//! takes a few dozen instructions. Otherwise it costs a call. Everything else goes through
+//! [`Emitter::emit_anything`].
 
 mod lineage;
 mod misuse;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 pub use lineage::Parent;
 pub(crate) use misuse::undeclared_stream;
-use stream::Stream;
+use stream::{Express, Stream};
 
 use super::TaskCore;
 use super::markers::{BatchEnd, Marker, WatermarkSource};
@@ -29,6 +30,7 @@ use crate::tuple::{IntoValues, TaskId};
 /// Routes and writes the tuples of one task.
 pub(crate) struct Emitter {
     streams: Box<[Stream]>,
+    express: Express,
     /// One for each of the task's output channels, in the same order.
     outlets: Box<[Outlet]>,
     edges: Random,
@@ -51,8 +53,10 @@ impl Emitter {
     pub(crate) fn new(task: &Arc<TaskCore>) -> Result<Self, Failure> {
         let executor = task.mailbox().executor().clone();
         let streams = (0..task.component().streams.len()).map(|stream| Stream::new(task, stream));
+        let streams: Box<[Stream]> = streams.collect::<Result<_, _>>()?;
         Ok(Self {
-            streams: streams.collect::<Result<_, _>>()?,
+            express: streams[Self::DEFAULT].express(),
+            streams,
             outlets: task.outputs().map(|channel| Outlet::new(channel.clone())).collect(),
             edges: Random::new(entropy()),
             emitted: 0,
@@ -78,6 +82,46 @@ impl Emitter {
 
     #[inline(always)]
     pub(crate) fn emit(
+        &mut self,
+        stream: usize,
+        anchors: &impl Anchors,
+        values: &impl IntoValues,
+    ) -> Result<()> {
+        let root = anchors.root();
+        if stream == Self::DEFAULT && root != Root::EXTENDED {
+            let written = values.with_inline_cells(
+                #[inline(always)]
+                |values| {
+                    let Express { width, first_outlet, shortcut } = self.express;
+                    let chosen = first_outlet
+                        + shortcut.choose(Some(values).filter(|v| v.len() == width)?)?;
+                    let edge = self.edges.next();
+                    let outlet =
+                        self.outlets.get_mut(chosen).filter(|o| o.has_room(1 + values.len()))?;
+                    outlet.append(1 + values.len(), |row| {
+                        row[0] = row::tree_cell(root, edge);
+                        for (cell, value) in row[1..].iter_mut().zip(values) {
+                            (cell.low, cell.high) = (value.low, value.high);
+                        }
+                    });
+                    anchors.adopt(edge);
+                    Some(())
+                },
+            );
+            if written.is_some() {
+                self.emitted += 1;
+                self.executor.published();
+                return Ok(());
+            }
+        }
+        match anchors.as_input() {
+            Some(input) => input.with_copy(|input| self.emit_encoded(stream, input, values)),
+            None => self.emit_encoded(stream, anchors, values),
+        }
+    }
+
+    #[inline(never)]
+    fn emit_encoded(
         &mut self,
         stream: usize,
         anchors: &impl Anchors,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::misuse;
 use crate::component::{Failure, TopologyContext};
 use crate::error::Result;
-use crate::grouping::{CustomGrouping, Grouping, Router};
+use crate::grouping::{CustomGrouping, Grouping, Router, Shortcut};
 use crate::runtime::TaskCore;
 use crate::runtime::queue::Outlet;
 use crate::tuple::cell::{CELL_BYTES, Encoded};
@@ -23,6 +23,15 @@ pub(super) struct Stream {
     /// The number of fields if emits can take the quick way; otherwise a number that matches none.
     quick_width: usize,
     routes: Vec<Route>,
+}
+
+/// All that the usual emit needs of its stream, in a few words that lie in the emitter itself.
+#[derive(Clone, Copy)]
+pub(super) struct Express {
+    /// A number that matches no emit, if the stream cannot be served this way.
+    pub(super) width: usize,
+    pub(super) first_outlet: usize,
+    pub(super) shortcut: Shortcut,
 }
 
 /// The way to one subscriber.
@@ -112,6 +121,12 @@ impl Stream {
     #[inline(always)]
     pub(super) fn fields(&self) -> &Fields {
         &self.source.fields
+    }
+
+    pub(super) fn express(&self) -> Express {
+        let route = self.routes.first().and_then(|r| Some((r.first_outlet, r.router.shortcut()?)));
+        let (first_outlet, shortcut) = route.unwrap_or((0, Shortcut::Only(0)));
+        Express { width: route.map_or(usize::MAX, |_| self.quick_width), first_outlet, shortcut }
     }
 
     /// The one outlet for a plain row of inline `values`, if this stream can tell it quickly.

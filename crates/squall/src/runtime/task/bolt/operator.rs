@@ -27,8 +27,10 @@ impl<B: Bolt> Operator for B {
         out: &mut OutputCollector,
     ) -> Result<(), Failure> {
         let (duty, executor) = (cursor.duty, &**cursor.core.mailbox().executor());
-        while let Some((row, source, rest)) = cursor.rows.first() {
-            let tuple = Borrowed::new(row, source, cursor.rows.delivery);
+        // The loop reads a copy, which can stay in registers; the cursor has to outlast a panic.
+        let mut rows = cursor.rows;
+        while let Some((row, source, rest)) = rows.first() {
+            let tuple = Borrowed::new(row, source, rows.delivery);
             duty.settled.set(false);
             cursor.emitted_before = out.emitter.emitted_since_flush();
             duty.next_root.set(rest.first().map_or(Root::NONE, |cell| Root(cell.low)));
@@ -37,6 +39,7 @@ impl<B: Bolt> Operator for B {
                 cursor.dropped();
             }
             cursor.step(rest);
+            rows.cells = rest;
             if cursor.calls_left == 0 || executor.is_interrupted() {
                 break;
             }
@@ -76,7 +79,7 @@ impl<'a> Cursor<'a> {
         self.calls_left -= 1;
     }
 
-    #[inline]
+    #[inline(never)]
     fn dropped(&self) {
         self.duty.discharge();
         if let Some((row, source, _)) =
