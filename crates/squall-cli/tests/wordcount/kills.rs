@@ -8,6 +8,9 @@ use crate::checkpoints::{Folder, resumed_after};
 use crate::command::{Outcome, PATIENCE, finish, plain_count, prose, utf16le, wordcount};
 
 const KILLS: usize = 50;
+/// How many different lines the runs must resume from, and how many kills may be spent on that.
+const POSITIONS: usize = 10;
+const MOST_KILLS: usize = 500;
 const SEED: u64 = 0x5eed_1851;
 const LINES: usize = 4000;
 
@@ -74,7 +77,7 @@ fn random_below(state: &mut u64, bound: u64) -> u64 {
 /// What each killed process had said, or `None` if the input ran out first.
 fn kill_repeatedly(job: &Job) -> Option<Vec<Outcome>> {
     let mut random = SEED;
-    let kill = |_| {
+    let mut kill = || {
         let before = job.folder.newest_record();
         let mut child = job.start(1 + random_below(&mut random, 4));
         // The clock starts at the launch, at the restore, or, half of the time, at the second
@@ -88,20 +91,32 @@ fn kill_repeatedly(job: &Job) -> Option<Vec<Outcome>> {
         let has_input = resumed_after(&outcome) != Some((2 * LINES * job.repeats) as u64);
         (outcome.code.is_none() && has_input).then_some(outcome)
     };
-    (0..KILLS).map(kill).collect()
+    // How far a run gets before its kill depends on the machine, so a slow one gets more runs.
+    let mut killed = Vec::new();
+    while killed.len() < KILLS || killed.len() < MOST_KILLS && positions(&killed).len() < POSITIONS
+    {
+        killed.push(kill()?);
+    }
+    Some(killed)
+}
+
+/// The lines that the runs resumed after, in order and without repeats.
+fn positions<'a>(runs: impl IntoIterator<Item = &'a Outcome>) -> Vec<u64> {
+    let mut resumed: Vec<u64> = runs.into_iter().filter_map(resumed_after).collect();
+    resumed.dedup();
+    resumed
 }
 
 #[test]
 fn fifty_kills_at_changing_parallelism_leave_the_counts_exact() {
     let (job, killed) = with_enough_input(30, kill_repeatedly);
-    assert_eq!(killed.iter().filter(|run| run.signal == Some(9)).count(), KILLS);
+    assert!(killed.len() >= KILLS && killed.iter().all(|run| run.signal == Some(9)));
     let last = finish(job.start(3));
 
-    let mut resumed: Vec<u64> = killed.iter().chain([&last]).filter_map(resumed_after).collect();
+    let resumed = positions(killed.iter().chain([&last]));
     assert!(resumed.is_sorted(), "a run went back to an older checkpoint: {resumed:?}");
-    resumed.dedup();
-    assert!(resumed.len() >= 10, "the runs made too little progress: {resumed:?}");
-    println!("{} files; resumed after {resumed:?} lines", job.files().len());
+    assert!(resumed.len() >= POSITIONS, "the runs made too little progress: {resumed:?}");
+    println!("{} kills; resumed after {resumed:?} lines", killed.len());
 
     let mut undisturbed = wordcount(&[job.files(), vec!["--all", "--no-ack"]].concat());
     let undisturbed = finish(undisturbed.current_dir(&job.folder.0).spawn().unwrap());
