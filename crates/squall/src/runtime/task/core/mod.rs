@@ -111,6 +111,11 @@ impl TaskCore {
         &self.plan().components[self.component]
     }
 
+    /// For a spout's task, the bolts that its tuples can reach.
+    pub(crate) fn downstream_bolts(&self) -> impl Iterator<Item = &ComponentPlan> {
+        self.component().downstream.iter().map(|at| &self.plan().components[*at])
+    }
+
     pub(crate) fn settings(&self) -> &Settings {
         &self.component().settings
     }

@@ -72,7 +72,7 @@ fn emit(core: &TaskCore, emitter: &mut Emitter, tree: &NewTree, attempts: &Attem
 
 /// The bolts downstream of a spout's task that finish batches in order.
 pub(super) fn ordered_bolts(core: &TaskCore) -> impl Iterator<Item = &ComponentPlan> {
-    let bolts = core.component().downstream.iter().map(|at| &core.plan().components[*at]);
+    let bolts = core.downstream_bolts();
     bolts.filter(|bolt| bolt.batching == Batching::InOrder)
 }
 
@@ -81,7 +81,7 @@ fn send_floor(core: &TaskCore, floor: Root) {
     let tag = BatchTag { attempt: Root::first_of(core.id()), id: 0 };
     let end =
         BatchEnd { tag, tree: tag.attempt, edge: 0, oldest_open: floor, opened_at: Time::START };
-    let bolts = core.component().downstream.iter().map(|at| &core.plan().components[*at]);
+    let bolts = core.downstream_bolts();
     for task in bolts.filter(|bolt| bolt.leads_to_batch_bolt).flat_map(|bolt| &bolt.tasks) {
         core.mailbox_of(*task).post_urgently(Message::Commit(Box::new(end)));
     }

@@ -182,7 +182,7 @@ impl<S: Spout> RunningSpout<S> {
 /// About how long a tuple emitted now would wait in queues: for each bolt downstream, the longest
 /// that any tuple has been waiting there.
 fn queueing_delay(core: &TaskCore, now: Time) -> Duration {
-    let bolts = core.component().downstream.iter().map(|at| &core.plan().components[*at]);
+    let bolts = core.downstream_bolts();
     let oldest = bolts.filter_map(|bolt| {
         bolt.tasks.iter().map(|task| core.mailbox_of(*task).waiting_since()).min()
     });

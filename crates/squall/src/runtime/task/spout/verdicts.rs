@@ -92,6 +92,6 @@ impl Verdicts {
 
 /// While a bolt waits out an outage, replaying the tuples on their way to it would not help.
 fn is_any_bolt_paused(core: &TaskCore) -> bool {
-    let bolts = core.component().downstream.iter().map(|at| &core.plan().components[*at]);
+    let bolts = core.downstream_bolts();
     bolts.flat_map(|bolt| &bolt.tasks).any(|task| core.mailbox_of(*task).is_paused())
 }
