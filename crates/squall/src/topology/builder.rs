@@ -7,14 +7,14 @@ use super::declarers::Draft;
 use super::spec::Batching;
 use super::{BoltDeclarer, BoltSpec, Code, ComponentCommon, ComponentObject, SpoutDeclarer};
 use super::{SpoutSpec, StormTopology, Topology, validate};
-use super::{StateSpoutDeclarer, StateSpoutSpec};
+use super::{StateSpoutDeclarer, StateSpoutSpec, StreamInfo};
 use crate::component::StateSpout;
 use crate::component::{AutoAck, BasicBolt, BasicOutputCollector, Bolt, Component, Factory};
 use crate::component::{BatchBolt, BatchSpout, PerBatch, TopologyContext, Transactions};
 use crate::component::{Failure, Feed, FeedOutlet, FnBolt, OutputFieldsDeclarer, Spout, share};
 use crate::error::{Error, Result};
 use crate::runtime::{TaskFactory, bolt_factory, spout_factory, state_spout_factory};
-use crate::tuple::{Fields, Tuple};
+use crate::tuple::{Fields, GlobalStreamId, Tuple};
 
 /// Builds a [`Topology`].
 ///
@@ -147,6 +147,12 @@ impl TopologyBuilder {
         // The lock spares the closure from having to be `Sync`.
         let execute = parking_lot::Mutex::new(execute);
         self.set_basic_bolt(id, move || FnBolt(execute.lock().clone()), parallelism)
+    }
+
+    /// The fields of a stream, if its component has been added and declares it.
+    pub fn stream_fields(&self, stream: &GlobalStreamId) -> Option<&Fields> {
+        let (_, draft) = self.drafts.iter().find(|(_, draft)| draft.id == stream.component_id())?;
+        draft.common.streams.get(stream.stream_id()).map(StreamInfo::output_fields)
     }
 
     /// Checks the graph. The error lists every problem that it has.
