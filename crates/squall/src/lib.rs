@@ -31,6 +31,7 @@
 //! | read and emit values | [`Tuple`], [`IntoValues`] |
 //! | keep state by key | [`KeyedMap`] |
 //! | aggregate over time or count | [`WindowedBolt`], [`Windows`], [`Watermarks`] |
+//! | write a part in another language | [`ShellComponent`], [`multilang`] |
 //! | join the parts | [`TopologyBuilder`], [`Config`] |
 //! | run them | [`run`], or [`LocalCluster`] for more control |
 
@@ -40,6 +41,7 @@ mod error;
 mod grouping;
 mod local;
 mod log;
+pub mod multilang;
 mod random;
 mod runtime;
 mod state;
@@ -66,6 +68,7 @@ pub use local::{
     ClusterSummary, LocalCluster, NimbusStat, NimbusSummary, SupervisorSummary, TopologyHandle,
     TopologySummary, run,
 };
+pub use multilang::ShellComponent;
 pub use runtime::{Completion, Counts, Ending, ReportedError, TopologyStatus};
 pub use state::{KeyedMap, State, Table, TableRow, TableWriter, TimeDomain, Timer};
 pub use topology::{

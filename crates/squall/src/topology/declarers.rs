@@ -10,6 +10,7 @@ use crate::component::{DEAD_LETTER_FIELDS, DEAD_LETTER_STREAM, Factory, Retries}
 use crate::component::{SharedFactory, Watermarks, share};
 use crate::config::Config;
 use crate::grouping::{CustomGrouping, Grouping};
+use crate::multilang::ShellComponent;
 use crate::runtime::TaskFactory;
 use crate::tuple::{DEFAULT_STREAM, Fields, GlobalStreamId};
 
@@ -92,6 +93,14 @@ macro_rules! common_methods {
             /// Sets the number of tasks, which the component's executors share.
             pub fn tasks(self, tasks: usize) -> Self {
                 self.config(Config::new().with_tasks(tasks))
+            }
+
+            pub(crate) fn run_by(self, command: ShellComponent) -> Self {
+                if command.argv().first().is_none_or(String::is_empty) {
+                    self.0.problems.push(format!("{:?} has an empty command", self.0.id));
+                }
+                self.0.object = ComponentObject::Shell(command);
+                self
             }
         }
     )+};

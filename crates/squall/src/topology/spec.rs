@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::grouping::Grouping;
+use crate::multilang::ShellComponent;
 use crate::tuple::{Fields, GlobalStreamId};
 
 /// The description of a topology: its components, their streams and their subscriptions.
@@ -131,6 +132,8 @@ impl BoltSpec {
 pub enum ComponentObject {
     /// A Rust type in the topology's own executable, with its name for people to read.
     Rust(String),
+    /// A program that speaks the multilang protocol.
+    Shell(ShellComponent),
 }
 
 /// What every kind of component has.
