@@ -1,10 +1,11 @@
-//! Tests against real servers.
+//! Tests against real servers and clients.
 //!
-//! A [`Suite`] is a [`Server`] and the `#[ignore]`d tests that need it. To add one, write a module
-//! like [`seaweedfs`] and give it a variant.
+//! A [`Suite`] is some `#[ignore]`d tests and what they need. To add one, give it a [`Name`], and
+//! its server, if it has one, a module like [`seaweedfs`].
 
 mod conda;
 mod control;
+pub(crate) mod python;
 mod seaweedfs;
 mod server;
 
@@ -23,56 +24,82 @@ const TEST_TIME: Duration = Duration::from_secs(600);
 #[derive(Args)]
 pub(crate) struct Options {
     /// The suites to run [default: all]
-    suites: Vec<Suite>,
+    suites: Vec<Name>,
+    /// Test the whole workspace with all features, so that the suites share one build
+    #[arg(long)]
+    all_features: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Suite {
+enum Name {
     /// Checkpoints on SeaweedFS
     S3,
+    /// Multilang children written with pystorm, streamparse and Node
+    Python,
 }
 
-impl Suite {
-    fn server(self) -> Result<Server, Failure> {
-        match self {
-            Self::S3 => seaweedfs::server(),
-        }
-    }
+#[derive(Default)]
+struct Suite {
+    /// The least that `cargo test` must build.
+    package: &'static [&'static str],
+    /// Each test program, with a filter. Its name must be the only one like it in the workspace.
+    programs: &'static [(&'static str, &'static str)],
+    server: Option<Server>,
+    /// Whether the tests get `SQUALL_TEST_PYTHON`: the `bin` folder of [`python::environment`].
+    python: bool,
+}
 
-    /// Arguments of `cargo test`, and the filters for each test program that they select.
-    fn tests(self) -> (&'static [&'static str], &'static [(&'static str, &'static str)]) {
-        match self {
-            Self::S3 => (
-                &["--package=squall", "--features=s3"],
-                &[("--lib", "store::s3"), ("--test=s3", "")],
-            ),
-        }
+impl Name {
+    fn suite(self) -> Result<Suite, Failure> {
+        Ok(match self {
+            Self::S3 => Suite {
+                package: &["--package=squall", "--features=s3"],
+                programs: &[("--lib", "store::s3"), ("--test=s3", "")],
+                server: Some(seaweedfs::server()?),
+                ..Suite::default()
+            },
+            Self::Python => Suite {
+                package: &["--package=squall"],
+                programs: &[("--test=multilang", "clients::")],
+                python: true,
+                ..Suite::default()
+            },
+        })
     }
 }
 
 pub(crate) fn run(options: &Options) -> Result<(), Failure> {
-    let suites = if options.suites.is_empty() { Suite::value_variants() } else { &options.suites };
-    suites.iter().try_for_each(|suite| run_suite(*suite))
+    let names = if options.suites.is_empty() { Name::value_variants() } else { &options.suites };
+    names.iter().try_for_each(|name| run_suite(&name.suite()?, options.all_features))
 }
 
-fn run_suite(suite: Suite) -> Result<(), Failure> {
-    let (server, (package, programs)) = (suite.server()?, suite.tests());
-    let targets = programs.iter().map(|(target, _)| target);
+fn run_suite(suite: &Suite, all_features: bool) -> Result<(), Failure> {
+    let package = if all_features { &["--workspace", "--all-features"] } else { suite.package };
+    let python = suite.python.then(python::environment).transpose()?;
+    let targets = suite.programs.iter().map(|(target, _)| target);
     if !cargo_test(package).args(targets).arg("--no-run").status()?.success() {
         return Err("the tests did not build".into());
     }
-    let (mut running, control) = (Running::start(&server)?, Control::listen()?);
+    let mut running = suite.server.as_ref().map(Running::start).transpose()?;
+    let control = Control::listen()?;
     let mut passed = true;
-    for (target, filter) in programs {
+    for (target, filter) in suite.programs {
         let mut tests = cargo_test(package);
-        // One at a time, since a test may stop the server.
-        tests.args([target, "--", filter, "--include-ignored", "--test-threads=1"]);
-        server.point_at(&mut tests);
-        tests.env("SQUALL_TEST_CONTROL", control.address()?);
-        let status = Process::spawn(&mut tests)?.wait(TEST_TIME, || control.serve(&mut running))?;
-        passed &= status.success();
+        tests.args([target, "--", filter, "--include-ignored"]);
+        tests.envs(python.iter().map(|bin| ("SQUALL_TEST_PYTHON", bin)));
+        if let Some(server) = &suite.server {
+            // One at a time, since a test may stop the server.
+            tests.arg("--test-threads=1").env("SQUALL_TEST_CONTROL", control.address()?);
+            server.point_at(&mut tests);
+        }
+        let serve = || running.as_mut().map_or(Ok(()), |running| control.serve(running));
+        passed &= Process::spawn(&mut tests)?.wait(TEST_TIME, serve)?.success();
     }
-    if passed { Ok(()) } else { Err(running.failure("has tests that failed")) }
+    match running {
+        _ if passed => Ok(()),
+        Some(running) => Err(running.failure("has tests that failed")),
+        None => Err("some tests failed".into()),
+    }
 }
 
 fn cargo_test(package: &[&str]) -> Command {
