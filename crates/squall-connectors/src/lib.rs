@@ -5,6 +5,7 @@
 //! [`TopologyBuilder`](squall::TopologyBuilder).
 
 mod connect;
+mod duration;
 mod setup_error;
 
 pub use connect::{Connect, Source, Step};

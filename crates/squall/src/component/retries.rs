@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-/// The stream on which a spout with [`Retries`] emits the records that it gives up on.
+/// The stream for records that are given up on: by a spout with [`Retries`], or by a call of a
+/// collector's `dead_letter`.
+///
+/// If no bolt subscribes, each is logged whole and recorded as an error of the component.
 ///
 /// | Field | Value |
 /// |---|---|
 /// | `stream` | The stream that the record was emitted on |
 /// | `values` | Its values, as a list |
-/// | `component` | The bolt that failed it last; null after a timeout |
+/// | `component` | The component that failed it last; null after a timeout |
 /// | `error` | The reason |
 /// | `attempts` | How often it failed |
 pub const DEAD_LETTER_STREAM: &str = "dead_letter";
@@ -31,6 +34,7 @@ pub struct Retries {
     pub(crate) limit: usize,
     pub(crate) first_wait: Duration,
     pub(crate) longest_wait: Duration,
+    pub(crate) is_default: bool,
 }
 
 impl Retries {
@@ -40,12 +44,20 @@ impl Retries {
             limit,
             first_wait: Duration::from_millis(100),
             longest_wait: Duration::from_secs(30),
+            is_default: false,
         }
     }
 
     /// The wait doubles from `first` up to `longest`. The defaults are 100 ms and 30 s.
     pub fn backoff(self, first: Duration, longest: Duration) -> Self {
         Self { first_wait: first, longest_wait: longest, ..self }
+    }
+
+    /// For authors of ready-made spouts, whose users did not ask for retries. These are ignored
+    /// under checkpoints or with acking off, where others are refused, and their dead letters need
+    /// no subscriber.
+    pub fn as_default(self) -> Self {
+        Self { is_default: true, ..self }
     }
 
     /// The wait after a tuple has failed this often.

@@ -30,6 +30,7 @@ keys! {
     RETRY_LIMIT = "squall.retry.limit";
     RETRY_FIRST_WAIT_MS = "squall.retry.first.wait.ms";
     RETRY_LONGEST_WAIT_MS = "squall.retry.longest.wait.ms";
+    RETRY_AS_DEFAULT = "squall.retry.as.default";
     WATERMARK_FIELD = "squall.watermark.field";
     WATERMARK_LAG_MS = "topology.bolts.tuple.timestamp.max.lag.ms";
     WATERMARK_IDLE_MS = "squall.watermark.idle.ms";

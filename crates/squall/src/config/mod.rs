@@ -190,6 +190,7 @@ impl Config {
             .with(keys::RETRY_LIMIT, count(retries.limit))
             .with(keys::RETRY_FIRST_WAIT_MS, millis(retries.first_wait))
             .with(keys::RETRY_LONGEST_WAIT_MS, millis(retries.longest_wait))
+            .with(keys::RETRY_AS_DEFAULT, retries.is_default)
     }
 
     pub(crate) fn for_watermarks(watermarks: Watermarks) -> Self {

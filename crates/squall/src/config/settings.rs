@@ -38,10 +38,12 @@ impl Settings {
         // A local run has one worker whatever is asked for, but a wrong value is still wrong.
         reader.count(keys::WORKERS, 1);
         let tick_secs = reader.duration(keys::TICK_SECS, second);
+        let acking = reader.count(keys::ACKER_EXECUTORS, 0) != Some(0);
+        let checkpoints = reader.flag(keys::CHECKPOINTS).unwrap_or(false);
         Self {
             message_timeout: reader.duration(keys::MESSAGE_TIMEOUT, second).unwrap_or(30 * second),
             timeouts_enabled: reader.flag(keys::ENABLE_TIMEOUTS).unwrap_or(true),
-            acking: reader.count(keys::ACKER_EXECUTORS, 0) != Some(0),
+            acking,
             max_spout_pending: reader.count(keys::MAX_SPOUT_PENDING, 0).filter(|most| *most > 0),
             tick_interval: reader.duration(keys::TICK_MS, millisecond).or(tick_secs),
             tasks: reader.count(keys::TASKS, 1),
@@ -51,14 +53,14 @@ impl Settings {
             cycle_bytes: reader.count(keys::CYCLE_BYTES, 1).unwrap_or(64 << 20),
             max_restarts: reader.count(keys::MAX_RESTARTS, 0).unwrap_or(10),
             state_location: reader.text(keys::STATE_LOCATION),
-            checkpoints: reader.flag(keys::CHECKPOINTS).unwrap_or(false),
+            checkpoints,
             checkpoint_interval: reader
                 .duration(keys::CHECKPOINT_INTERVAL_MS, millisecond)
                 .unwrap_or(second),
             checkpoint_fallback: reader.flag(keys::CHECKPOINT_FALLBACK).unwrap_or(false),
             dropped_state: reader.texts(keys::DROP_STATE).unwrap_or_default(),
             transaction_retries: reader.count(keys::TRANSACTION_RETRIES, 0).unwrap_or(10),
-            retries: reader.retries(),
+            retries: reader.retries().filter(|r| !r.is_default || (acking && !checkpoints)),
             watermarks: reader.watermarks(),
         }
     }
@@ -141,7 +143,8 @@ impl Reader<'_> {
     fn retries(&mut self) -> Option<Retries> {
         let (first, longest) =
             (self.millis(keys::RETRY_FIRST_WAIT_MS), self.millis(keys::RETRY_LONGEST_WAIT_MS));
-        let usual = Retries::up_to(self.count(keys::RETRY_LIMIT, 0)?);
+        let is_default = self.flag(keys::RETRY_AS_DEFAULT).unwrap_or(false);
+        let usual = Retries { is_default, ..Retries::up_to(self.count(keys::RETRY_LIMIT, 0)?) };
         Some(
             usual.backoff(first.unwrap_or(usual.first_wait), longest.unwrap_or(usual.longest_wait)),
         )

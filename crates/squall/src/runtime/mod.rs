@@ -17,7 +17,7 @@ mod task;
 pub(crate) use ack::{AckSender, AckUpdate, NewTree, Record, Ticket, Trees};
 #[cfg(feature = "tokio")]
 pub(crate) use emit::undeclared_stream;
-pub(crate) use emit::{Emitter, Parent};
+pub(crate) use emit::{DeadLetter, Emitter, Parent};
 pub use run::{Completion, Counts, Ending, ReportedError, TopologyStatus};
 pub(crate) use run::{Counters, Run};
 pub(crate) use scheduler::{Driver, Executor, Fault, Pool, Timers};

@@ -72,6 +72,12 @@ macro_rules! common_methods {
                 self
             }
 
+            /// Declares [`DEAD_LETTER_STREAM`], for the records that the component gives to its
+            /// collector's `dead_letter`. If no bolt subscribes to it, they are logged.
+            pub fn dead_letters(self) -> Self {
+                self.output_stream(DEAD_LETTER_STREAM, DEAD_LETTER_FIELDS)
+            }
+
             /// Sets keys for this component, over its own and the topology's.
             pub fn config(self, config: Config) -> Self {
                 self.0.common.config = self.0.common.config.overridden_by(&config);
@@ -111,8 +117,7 @@ common_methods!(SpoutDeclarer, BoltDeclarer);
 impl SpoutDeclarer<'_> {
     /// Has the engine replay this spout's failed tuples, and declares its dead-letter stream.
     pub fn retries(self, retries: Retries) -> Self {
-        self.config(Config::for_retries(retries))
-            .output_stream(DEAD_LETTER_STREAM, DEAD_LETTER_FIELDS)
+        self.config(Config::for_retries(retries)).dead_letters()
     }
 }
 

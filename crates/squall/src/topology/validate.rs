@@ -96,9 +96,9 @@ fn subscription(spec: &StormTopology, id: &GlobalStreamId, grouping: &Grouping) 
     }
     let Some(info) = source.streams().get(stream) else {
         let fix = if stream == DEAD_LETTER_STREAM && spec.spouts().contains_key(component) {
-            format!(
-                "only a spout with retries has dead letters, so add .retries(...) to {component:?}"
-            )
+            format!("add .retries(...) or .dead_letters() to {component:?}")
+        } else if stream == DEAD_LETTER_STREAM {
+            format!("add .dead_letters() to {component:?}")
         } else if source.streams().is_empty() {
             "it declares none, so give it declare_output_fields or .output_fields([...])".to_owned()
         } else {

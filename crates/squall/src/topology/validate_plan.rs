@@ -82,9 +82,7 @@ fn batches(plan: &Plan, component: &ComponentPlan) -> Option<String> {
 }
 
 fn retries(plan: &Plan, spout: &ComponentPlan) -> Option<String> {
-    if !spout.is_spout || spout.settings.retries.is_none() {
-        return None;
-    }
+    let retries = spout.settings.retries.filter(|_| spout.is_spout)?;
     let stream = spout.streams.iter().find(|stream| stream.id.stream_id() == DEAD_LETTER_STREAM);
     Some(match stream.filter(|s| s.fields == DEAD_LETTER_FIELDS.into() && !s.direct) {
         _ if plan.settings.checkpoints => {
@@ -94,7 +92,7 @@ fn retries(plan: &Plan, spout: &ComponentPlan) -> Option<String> {
         None => {
             "has a retry limit without the dead-letter stream; set it with .retries(...)".to_owned()
         }
-        Some(stream) if stream.subscribers.is_empty() => format!(
+        Some(stream) if stream.subscribers.is_empty() && !retries.is_default => format!(
             "has retries, but nothing takes its dead letters; subscribe a bolt with \
              .shuffle_grouping(({:?}, DEAD_LETTER_STREAM))",
             spout.id

@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::alarms::Alarms;
 use crate::component::{Anchors, Failure, OutputCollector};
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::{TaskCore, undeclared_stream};
-use crate::tuple::{DEFAULT_STREAM, IntoValues, TaskId, Values};
+use crate::runtime::{DeadLetter, TaskCore, undeclared_stream};
+use crate::tuple::{DEFAULT_STREAM, IntoValues, TaskId, Tuple, Values};
 
 /// Bounds the memory of a call that emits in an endless loop.
 const MOST_EMITS: usize = 1_000_000;
@@ -22,6 +22,7 @@ pub struct AsyncOutputCollector {
     task: Arc<TaskCore>,
     alarms: Arc<Alarms>,
     emits: Vec<Emit>,
+    dead_letter: Option<DeadLetter>,
 }
 
 struct Emit {
@@ -32,7 +33,7 @@ struct Emit {
 
 impl AsyncOutputCollector {
     pub(super) fn new(task: Arc<TaskCore>, alarms: Arc<Alarms>) -> Self {
-        Self { task, alarms, emits: Vec::new() }
+        Self { task, alarms, emits: Vec::new(), dead_letter: None }
     }
 
     /// Emits on the default stream: `out.emit((user, name))`.
@@ -53,6 +54,14 @@ impl AsyncOutputCollector {
         values: impl IntoValues,
     ) -> Result<()> {
         self.gather(stream, Some(task), &values)
+    }
+
+    /// Gives up on a tuple that no retry can mend. It goes to
+    /// [`DEAD_LETTER_STREAM`](crate::DEAD_LETTER_STREAM) if the call gives `Ok`. A call has one
+    /// input, so a second dead letter replaces the first.
+    pub fn dead_letter(&mut self, input: &Tuple, error: impl fmt::Display) -> Result<()> {
+        self.dead_letter = Some(DeadLetter::of_input(&self.task, input, error.to_string()));
+        Ok(())
     }
 
     /// As [`OutputCollector::processing_time`].
@@ -93,7 +102,8 @@ impl AsyncOutputCollector {
                 let stream = self.task.component().streams[*stream].id.stream_id();
                 out.emit_direct(*task, stream, &anchors, values)
             }
-        })
+        })?;
+        self.dead_letter.map_or(Ok(()), |letter| out.emitter.dead_letter(&anchors, &letter))
     }
 }
 

@@ -1,10 +1,13 @@
 //! The collector of a [`BasicBolt`](crate::BasicBolt).
 
+use std::fmt::Display;
+
 use super::OutputCollector;
 use crate::component::{Failure, Input, Watermark};
 use crate::error::Result;
+use crate::runtime::DeadLetter;
 use crate::state::TimeDomain;
-use crate::tuple::{IntoValues, TaskId, ToValue};
+use crate::tuple::{IntoValues, TaskId, ToValue, Tuple};
 
 /// Emits for a [`BasicBolt`](crate::BasicBolt), anchoring every tuple to the input.
 ///
@@ -49,6 +52,13 @@ impl<'a> BasicOutputCollector<'a> {
         values: impl IntoValues,
     ) -> Result<Vec<TaskId>> {
         self.out.emit_with_tasks(stream, self.input, values)
+    }
+
+    /// Gives up on a tuple that no retry can mend, and sends it to
+    /// [`DEAD_LETTER_STREAM`](crate::DEAD_LETTER_STREAM). Return `Ok` afterwards.
+    pub fn dead_letter(&mut self, input: &Tuple, error: impl Display) -> Result<()> {
+        let letter = DeadLetter::of_input(self.out.emitter.task(), input, error.to_string());
+        self.out.emitter.dead_letter(&self.input, &letter)
     }
 
     /// Starts the message timeout anew for every tree that the input belongs to.

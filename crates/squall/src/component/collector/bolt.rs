@@ -1,11 +1,13 @@
 //! The collector of a [`Bolt`](crate::Bolt).
 
+use std::fmt::Display;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::CollectorHandle;
 use crate::component::{Anchors, Failure, Settle, Watermark};
 use crate::error::Result;
-use crate::runtime::{AckSender, Emitter, TaskCore};
+use crate::runtime::{AckSender, DeadLetter, Emitter, TaskCore};
 use crate::state::{TimeDomain, TimerQueue};
 use crate::tuple::{IntoValues, TaskId, ToValue, Tuple};
 
@@ -71,6 +73,18 @@ impl OutputCollector {
         values: impl IntoValues,
     ) -> Result<Vec<TaskId>> {
         self.emitter.emit_with_tasks(stream, &anchors, &values)
+    }
+
+    /// Gives up on a tuple that no retry can mend, and sends it, anchored, to
+    /// [`DEAD_LETTER_STREAM`](crate::DEAD_LETTER_STREAM). Ack the tuple afterwards:
+    /// `out.dead_letter(&input, "no such user")?; out.ack(input);`
+    pub fn dead_letter<T>(&mut self, input: &T, error: impl Display) -> Result<()>
+    where
+        T: Deref<Target = Tuple>,
+        for<'a> &'a T: Anchors,
+    {
+        let letter = DeadLetter::of_input(self.emitter.task(), input, error.to_string());
+        self.emitter.dead_letter(&input, &letter)
     }
 
     /// Says that this bolt is done with a tuple.

@@ -1,12 +1,13 @@
 //! The collector of a [`Spout`](crate::Spout).
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use super::BatchOutputCollector;
-use crate::component::Failure;
+use crate::component::{FailKind, Failure};
 use crate::error::Result;
-use crate::runtime::{Emitter, NewTree, Record, TaskCore, Ticket, Trees};
-use crate::tuple::{IntoValues, TaskId, Values};
+use crate::runtime::{DeadLetter, Emitter, NewTree, Record, TaskCore, Ticket, Trees};
+use crate::tuple::{DEFAULT_STREAM, IntoValues, TaskId, Values};
 
 /// Emits tuples for a [`Spout`](crate::Spout) whose message ids are `Id`.
 ///
@@ -67,6 +68,26 @@ impl<Id> SpoutOutputCollector<Id> {
     ) -> Result<Vec<TaskId>> {
         let ticket = self.ticket(id.into(), self.emitter.stream(stream)?, None, &values);
         self.tracking(ticket, |emitter, root| emitter.emit_with_tasks(stream, &root, &values))
+    }
+
+    /// Gives up on a record that no retry can mend, such as one that cannot be decoded, and sends
+    /// it to [`DEAD_LETTER_STREAM`](crate::DEAD_LETTER_STREAM).
+    ///
+    /// `values` is what there is of the record, and need not match any stream. `error` should say
+    /// where in the source it is. `id` gets its verdict as that of an emit does.
+    pub fn dead_letter(
+        &mut self,
+        values: impl IntoValues,
+        error: impl Display,
+        id: impl Into<Option<Id>>,
+    ) -> Result<()> {
+        let task = self.emitter.task();
+        let values = Values::capture(&values, &task.component().streams[Emitter::DEFAULT].fields)?;
+        let letter = DeadLetter::new(task, DEFAULT_STREAM, values, error.to_string());
+        let reason = task.reason(FailKind::Failed, letter.error.clone());
+        let ticket = self.ticket(id.into(), Emitter::DEFAULT, None, &letter.values);
+        let ticket = ticket.map(|ticket| ticket.given_up(reason));
+        self.tracking(ticket, |emitter, tree| emitter.dead_letter(tree, &letter))
     }
 
     /// Emits a batch: all that `fill` emits, which may be nothing. The batch has one verdict, under

@@ -72,6 +72,15 @@ impl<Id> Ticket<Id> {
             |record| Attempts { record: Arc::new(record), failures: 0, setbacks: 0, dead: None };
         Self { id, story: record.map(|record| Box::new(Story::Retried(attempts(record)))) }
     }
+
+    /// Makes this the ticket of a record that is dead from the start, so that what is retried is
+    /// its letter.
+    pub(crate) fn given_up(mut self, reason: FailReason) -> Self {
+        if let Some(Story::Retried(attempts)) = self.story.as_deref_mut() {
+            attempts.dead = Some((reason, 1));
+        }
+        self
+    }
 }
 
 /// A state machine around the [`Tracker`].

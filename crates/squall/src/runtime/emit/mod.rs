@@ -5,12 +5,14 @@
 //! takes a few dozen instructions. Otherwise it costs a call. Everything else goes through
 //! [`Emitter::emit_anything`].
 
+mod dead_letter;
 mod lineage;
 mod misuse;
 mod stream;
 
 use std::sync::Arc;
 
+pub(crate) use dead_letter::DeadLetter;
 pub use lineage::Parent;
 pub(crate) use misuse::undeclared_stream;
 use stream::{Express, Stream};

@@ -96,6 +96,11 @@ impl TaskCore {
         }
     }
 
+    /// Records an error that the caller has logged.
+    pub(crate) fn record_unlogged(&self, message: String) {
+        self.run.record_error(self.component, self.id(), message, false);
+    }
+
     /// Takes the whole topology back to its last checkpoint, because this task did `what`.
     pub(crate) fn roll_back(&self, what: &str, cause: &Failure) {
         self.deployment.roll_back(format!("{self} {what}: {cause}"), cause.is_transient());

@@ -1,13 +1,13 @@
 //! What the engine emits on a spout's behalf: replays, dead letters and commits.
 
-use crate::component::{DEAD_LETTER_STREAM, FailReason, SpoutOutputCollector};
+use crate::component::SpoutOutputCollector;
 use crate::error::Result;
 use crate::random::entropy;
 use crate::runtime::ack::{Attempts, Chore};
 use crate::runtime::markers::BatchEnd;
 use crate::runtime::queue::Message;
 use crate::runtime::scheduler::Turn;
-use crate::runtime::{Emitter, NewTree, Parent, TaskCore};
+use crate::runtime::{DeadLetter, Emitter, NewTree, Parent, TaskCore};
 use crate::time::Time;
 use crate::topology::Batching;
 use crate::topology::plan::ComponentPlan;
@@ -61,9 +61,14 @@ fn emit(core: &TaskCore, emitter: &mut Emitter, tree: &NewTree, attempts: &Attem
     if attempts.is_new_dead_letter() { &counters.dead_letters } else { &counters.retries }.add(1);
     match (&attempts.dead, record.direct) {
         (Some((reason, tries)), _) => {
-            let letter =
-                (stream, &record.values, reason.component(), FailReason::message(reason), *tries);
-            emitter.emit(emitter.stream(DEAD_LETTER_STREAM)?, tree, &letter)
+            let letter = DeadLetter {
+                stream: stream.to_owned(),
+                values: record.values.clone(),
+                component: reason.component().map(str::to_owned),
+                error: reason.message().to_owned(),
+                attempts: *tries,
+            };
+            emitter.deliver_dead_letter(tree, &letter)
         }
         (None, Some(task)) => emitter.emit_direct(task, stream, tree, &record.values),
         (None, None) => emitter.emit(record.stream, tree, &record.values),
