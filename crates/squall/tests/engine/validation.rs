@@ -127,7 +127,10 @@ fn a_bolt_that_nothing_reaches_and_keys_of_two_lengths_draw_warnings() {
 fn dead_letters_of_a_spout_without_retries_are_refused_with_the_fix() {
     let (mut builder, _) = Numbers::new(0..1).topology();
     bolt(&mut builder, "dead").shuffle_grouping(("numbers", squall::DEAD_LETTER_STREAM));
-    assert_mentions(builder.create_topology().unwrap_err(), &[r#"add .retries(...) to "numbers""#]);
+    assert_mentions(
+        builder.create_topology().unwrap_err(),
+        &[r#"add .retries(...) or .dead_letters() to "numbers""#],
+    );
 }
 
 #[test]
