@@ -6,6 +6,7 @@
 
 mod connect;
 mod duration;
+mod json;
 mod setup_error;
 
 pub use connect::{Connect, Source, Step};
