@@ -39,6 +39,8 @@ mod component;
 mod config;
 mod error;
 mod grouping;
+#[doc(hidden)]
+pub mod internal;
 mod local;
 mod log;
 pub mod multilang;
@@ -51,6 +53,7 @@ mod time;
 mod topology;
 mod tuple;
 mod window;
+mod worker;
 
 pub use component::{
     AckHandler, Anchors, BasicBolt, BasicOutputCollector, BatchBolt, BatchOutputCollector,
