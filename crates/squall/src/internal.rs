@@ -1,6 +1,12 @@
 //! What Squall's other crates need of this one. None of it is promised to anyone else: they pin
 //! this crate's exact version.
 
+pub use crate::config::mask_text;
+#[cfg(feature = "client")]
+pub use crate::package::{
+    FILES_FOLDER, MANIFEST_ENTRY, MAX_MANIFEST_BYTES, MAX_PACKAGE_BYTES, MAX_PACKAGE_ENTRIES,
+    Manifest, PackageBuilder, PackageError, Program, PythonRequirements, check_path,
+};
 pub use crate::worker::process::{WorkerEvent, WorkerProcess};
 pub use crate::worker::protocol::{
     Assignment, ComponentReport, Description, ErrorReport, FromWorker, LinkCertificate, Outcome,

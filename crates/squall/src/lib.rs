@@ -44,6 +44,8 @@ pub mod internal;
 mod local;
 mod log;
 pub mod multilang;
+#[cfg(feature = "client")]
+mod package;
 mod random;
 mod runtime;
 mod state;

@@ -1,14 +1,18 @@
 //! Configuration of a topology or of one component.
 
 mod keys;
+mod mask;
+mod secrets;
 mod settings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use mask::mask_text;
+pub(crate) use secrets::SecretReader;
 pub(crate) use settings::Settings;
 
 use crate::component::{Retries, Watermarks};
@@ -30,9 +34,14 @@ use crate::tuple::Value;
 /// let by_key = Config::new().with("topology.message.timeout.secs", 10);
 /// assert_eq!(typed, by_key);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Config(BTreeMap<String, Value>);
+pub struct Config {
+    values: BTreeMap<String, Value>,
+    /// The keys whose values hold secrets that were read for them.
+    #[serde(skip)]
+    secret_keys: BTreeSet<String>,
+}
 
 impl Config {
     /// Nothing set.
@@ -49,24 +58,30 @@ impl Config {
 
     /// Sets any key, in place.
     pub fn set(&mut self, key: impl Into<String>, value: impl Into<Value>) {
-        self.0.insert(key.into(), value.into());
+        self.values.insert(key.into(), value.into());
     }
 
     /// The value of a key.
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.get(key)
+        self.values.get(key)
     }
 
     /// The value of a key as any serde type, or `None` if it is unset or null.
     pub fn get_as<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        let value = self.get(key).filter(|value| !value.is_null());
-        let converted = value.map(Value::to_serde).transpose();
-        converted.map_err(|error| Error::new(error.kind(), format!("config key {key:?}: {error}")))
+        let Some(value) = self.get(key).filter(|value| !value.is_null()) else { return Ok(None) };
+        value.to_serde().map(Some).map_err(|error| {
+            // The error may quote the value.
+            let why = match self.mask(key, value) == *value {
+                true => error.to_string(),
+                false => format!("its value, a secret, is not a {}", std::any::type_name::<T>()),
+            };
+            Error::new(error.kind(), format!("config key {key:?}: {why}"))
+        })
     }
 
     /// Every key and value, sorted by key.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value))
+        self.values.iter().map(|(key, value)| (key.as_str(), value))
     }
 
     /// How long a tuple tree may take before it fails. The default is 30 seconds.
@@ -152,10 +167,7 @@ impl Config {
     /// the process. The forms are those of [`with_checkpoints`](Self::with_checkpoints).
     #[must_use]
     pub fn with_state_location(self, location: impl AsRef<std::path::Path>) -> Self {
-        let location = location.as_ref();
-        // A path that is not text stays bytes, which validation refuses by name.
-        let bytes = || location.as_os_str().as_encoded_bytes().into();
-        self.with(keys::STATE_LOCATION, location.to_str().map_or_else(bytes, Value::from))
+        self.with(keys::STATE_LOCATION, path(location.as_ref()))
     }
 
     /// The time from one checkpoint to the next. The default is one second.
@@ -202,13 +214,17 @@ impl Config {
 
     /// These keys, overridden by those of `closer`.
     pub(crate) fn overridden_by(&self, closer: &Self) -> Self {
-        Self(self.0.clone().into_iter().chain(closer.0.clone()).collect())
+        Self {
+            values: self.values.clone().into_iter().chain(closer.values.clone()).collect(),
+            secret_keys: &self.secret_keys | &closer.secret_keys,
+        }
     }
 }
 
 impl<K: Into<String>, V: Into<Value>> FromIterator<(K, V)> for Config {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Self(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        let values = entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        Self { values, secret_keys: BTreeSet::new() }
     }
 }
 
@@ -218,6 +234,11 @@ pub(crate) fn seconds(duration: Duration) -> Value {
         Ok(whole) if duration.subsec_nanos() == 0 => Value::Int(whole),
         _ => Value::Float(duration.as_secs_f64()),
     }
+}
+
+/// A path that is not text stays bytes, which is refused by name where it is used.
+fn path(path: &std::path::Path) -> Value {
+    path.to_str().map_or_else(|| path.as_os_str().as_encoded_bytes().into(), Value::from)
 }
 
 fn count(count: usize) -> i64 {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Config, keys};
+use super::{Config, keys, secrets};
 use crate::component::{Retries, Watermarks};
 use crate::tuple::Value;
 
@@ -104,7 +104,10 @@ impl Reader<'_> {
     ) -> Option<T> {
         let value = self.config.get(key).filter(|value| !value.is_null())?;
         parse(value).or_else(|| {
-            let found = value.describe();
+            let found = match secrets::as_reference(value) {
+                Some(_) => "a secret, which the engine's own keys cannot be".to_owned(),
+                None => self.config.mask(key, value).describe(),
+            };
             self.problems.push(format!("config key {key:?} must be {wanted}, but is {found}"));
             None
         })

@@ -18,6 +18,7 @@ mod groupings;
 mod keyed_map;
 mod random_graphs;
 mod restarts;
+mod secrets;
 mod streams;
 mod tasks;
 mod teardown;

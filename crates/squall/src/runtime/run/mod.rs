@@ -78,7 +78,8 @@ impl Run {
         config: &Config,
         topology: Topology,
     ) -> Result<Arc<Self>> {
-        let (plan, code) = topology.into_plan(name, config)?;
+        let (mut plan, code) = topology.into_plan(name, config)?;
+        plan.read_secrets().inspect_err(|error| code.fail_feeds(error))?;
         Ok(Arc::new(Self {
             name: name.to_owned(),
             id: format!("{name}-{serial}-{}", driver.epoch_ms() / 1000),

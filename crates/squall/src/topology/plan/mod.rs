@@ -6,7 +6,7 @@ mod links;
 pub(crate) use component::ComponentPlan;
 
 use super::{Batching, StormTopology, validate, validate_plan, warnings};
-use crate::config::{Config, Settings};
+use crate::config::{Config, SecretReader, Settings};
 use crate::error::{Error, Result};
 use crate::grouping::Placement;
 use crate::tuple::TaskId;
@@ -61,6 +61,14 @@ impl Plan {
         Error::unless_valid(validate_plan::problems(&plan, feeds))?;
         plan.warnings.extend(warnings::of(&plan));
         Ok(plan)
+    }
+
+    /// Gives each component the secrets that its configuration refers to. Only a real run does
+    /// this, and the description keeps the references.
+    pub(crate) fn read_secrets(&mut self) -> Result<()> {
+        let mut secrets = SecretReader::default();
+        self.components.iter_mut().for_each(|component| secrets.resolve(&mut component.config));
+        Error::unless_valid(secrets.problems)
     }
 
     pub(crate) fn spec(&self) -> &StormTopology {
