@@ -1,8 +1,8 @@
-//! What the engine's own kinds of bolt need beyond [`Bolt`](super::Bolt). None of it is public.
+//! What the engine's own bolts and spouts need beyond the public traits. None of it is public.
 
 use std::ops::Range;
 
-use super::{BatchOutputCollector, Failure, OutputCollector};
+use super::{BatchOutputCollector, Failure, OutputCollector, SpoutOutputCollector};
 use crate::time::Time;
 use crate::tuple::row::{BatchTag, Root};
 
@@ -48,4 +48,21 @@ pub trait Hooks {
     fn open_batches(&self) -> Vec<Root> {
         Vec::new()
     }
+}
+
+/// For a spout whose tuples come at any time. An error from one of these ends the instance.
+pub trait SpoutHooks<Id> {
+    /// Runs in each turn, active or not. `limit` is how many tuples may be pending.
+    fn before_emits(
+        &mut self,
+        out: &mut SpoutOutputCollector<Id>,
+        limit: usize,
+    ) -> Result<(), Failure>;
+
+    /// Gives the time of the next turn, if nothing wakes the task first.
+    #[expect(private_interfaces, reason = "only the engine calls hooks")]
+    fn after_emits(&mut self) -> Result<Time, Failure>;
+
+    /// Whether more tuples may yet come, so that the task must not end.
+    fn is_busy(&self) -> bool;
 }

@@ -146,7 +146,7 @@ impl HeldTuple {
         self.acked(|root, edges| task.tell_spout(root, AckUpdate::Xor(edges)));
     }
 
-    pub(super) fn failed(mut self, failure: &Failure) {
+    pub(crate) fn failed(mut self, failure: &Failure) {
         self.settled = true;
         self.task.fail(&self.tuple, failure);
     }

@@ -43,7 +43,7 @@ pub use fail_reason::{FailKind, FailReason};
 pub use failure::Failure;
 pub(crate) use feed::FeedOutlet;
 pub use feed::{Feed, Receipt};
-pub(crate) use hooks::Hooks;
+pub(crate) use hooks::{Hooks, SpoutHooks};
 pub(crate) use input::Duty;
 pub use input::{HeldTuple, Input, Settle};
 pub(crate) use retries::DEAD_LETTER_FIELDS;

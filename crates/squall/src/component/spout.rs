@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Component, FailReason, Failure, SpoutOutputCollector, TopologyContext};
+use super::{Component, FailReason, Failure, SpoutHooks, SpoutOutputCollector, TopologyContext};
 use crate::state::State;
 
 /// A source of tuples.
@@ -110,6 +110,11 @@ pub trait Spout: Component + Send + 'static {
     /// Runs last, when the topology completes or is killed, but not after a panic or a rollback.
     fn close(&mut self) -> Result<(), Failure> {
         Ok(())
+    }
+
+    #[doc(hidden)]
+    fn hooks(&mut self) -> Option<&mut dyn SpoutHooks<Self::MessageId>> {
+        None
     }
 }
 

@@ -18,6 +18,12 @@ keys! {
     MAX_TASK_PARALLELISM = "topology.max.task.parallelism";
     DEBUG = "topology.debug";
     WORKERS = "topology.workers";
+    ENVIRONMENT = "topology.environment";
+    SUBPROCESS_TIMEOUT = "topology.subprocess.timeout.secs";
+    WORKER_TIMEOUT = "supervisor.worker.timeout.secs";
+    WORKER_START_TIMEOUT = "supervisor.worker.start.timeout.secs";
+    SHELL_MAX_PENDING = "topology.shellbolt.max.pending";
+    STRICT_TURNS = "squall.multilang.strict.turns";
     QUEUE_BYTES = "squall.queue.bytes";
     CYCLE_BYTES = "squall.cycle.bytes";
     MAX_RESTARTS = "squall.max.restarts";

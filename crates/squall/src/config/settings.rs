@@ -1,5 +1,6 @@
 //! Configuration parsed once into types.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Config, keys, secrets};
@@ -28,6 +29,17 @@ pub(crate) struct Settings {
     pub(crate) transaction_retries: usize,
     pub(crate) retries: Option<Retries>,
     pub(crate) watermarks: Option<Watermarks>,
+    pub(crate) shell: ShellSettings,
+}
+
+/// What only spouts and bolts in child processes need.
+#[derive(Clone, Debug)]
+pub(crate) struct ShellSettings {
+    pub(crate) environment: BTreeMap<String, String>,
+    pub(crate) timeout: Duration,
+    pub(crate) start_timeout: Duration,
+    pub(crate) max_pending: Option<usize>,
+    pub(crate) strict_turns: bool,
 }
 
 impl Settings {
@@ -62,6 +74,7 @@ impl Settings {
             transaction_retries: reader.count(keys::TRANSACTION_RETRIES, 0).unwrap_or(10),
             retries: reader.retries().filter(|r| !r.is_default || (acking && !checkpoints)),
             watermarks: reader.watermarks(),
+            shell: reader.shell(),
         }
     }
 
@@ -157,6 +170,30 @@ impl Reader<'_> {
         let max_lag = self.millis(keys::WATERMARK_LAG_MS).unwrap_or_default();
         let idle_after = self.duration(keys::WATERMARK_IDLE_MS, Duration::from_millis(1));
         Some(Watermarks { field: self.text(keys::WATERMARK_FIELD)?, max_lag, idle_after })
+    }
+
+    fn shell(&mut self) -> ShellSettings {
+        let second = Duration::from_secs(1);
+        let worker_timeout = self.duration(keys::WORKER_TIMEOUT, second).unwrap_or(30 * second);
+        let environment = self.read(keys::ENVIRONMENT, "a map of names to text", |value| {
+            let Value::Map(variables) = value else { return None };
+            let is_plain = |value: &Value| {
+                !matches!(value, Value::Null | Value::Bytes(_) | Value::List(_) | Value::Map(_))
+            };
+            variables
+                .iter()
+                .map(|(name, value)| is_plain(value).then(|| (name.clone(), value.to_string())))
+                .collect()
+        });
+        ShellSettings {
+            environment: environment.unwrap_or_default(),
+            timeout: self.duration(keys::SUBPROCESS_TIMEOUT, second).unwrap_or(worker_timeout),
+            start_timeout: self
+                .duration(keys::WORKER_START_TIMEOUT, second)
+                .unwrap_or(120 * second),
+            max_pending: self.count(keys::SHELL_MAX_PENDING, 1),
+            strict_turns: self.flag(keys::STRICT_TURNS).unwrap_or(false),
+        }
     }
 
     fn duration(&mut self, key: &str, unit: Duration) -> Option<Duration> {

@@ -2,5 +2,7 @@
 
 mod command;
 mod host;
+#[expect(dead_code, reason = "the child side is not there yet")]
+mod protocol;
 
 pub use command::ShellComponent;

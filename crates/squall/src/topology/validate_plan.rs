@@ -1,7 +1,7 @@
 //! What can be found wrong only once a topology has met its configuration.
 
 use super::plan::{ComponentPlan, Plan};
-use super::{Batching, BoltSpec};
+use super::{Batching, BoltSpec, ComponentObject};
 use crate::component::{DEAD_LETTER_FIELDS, DEAD_LETTER_STREAM};
 use crate::state::store;
 use crate::suggest::hint;
@@ -23,6 +23,7 @@ pub(super) fn problems(plan: &Plan, feeds: &[&str]) -> Vec<String> {
         let found = [
             barriers(plan, component),
             feed(plan, component, feeds),
+            shell_spout(plan, component),
             batches(plan, component),
             retries(plan, component),
             watermarks(component),
@@ -71,6 +72,15 @@ fn feed(plan: &Plan, spout: &ComponentPlan, feeds: &[&str]) -> Option<String> {
     (plan.settings.checkpoints && feeds.contains(&spout.id.as_str())).then(|| {
         "is a feed, which cannot replay what it was sent, as checkpoints need; use a spout that \
          can rewind its source, or run under acks"
+            .to_owned()
+    })
+}
+
+fn shell_spout(plan: &Plan, component: &ComponentPlan) -> Option<String> {
+    let object = plan.spec().spouts().get(&component.id)?.spout_object();
+    (plan.settings.checkpoints && matches!(object, ComponentObject::Shell(_))).then(|| {
+        "is a shell spout, and the multilang protocol has no way to save or rewind its position, \
+         as checkpoints need; run under acks"
             .to_owned()
     })
 }

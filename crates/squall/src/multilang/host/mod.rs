@@ -1,19 +1,39 @@
 //! The host's side: a child process as a spout or a bolt.
+//!
+//! A [`process`] has one thread, which only moves bytes through its [`pipes`]. The task reads and
+//! writes messages in its own turns, through a [`session`], so it never waits for the child. When
+//! the child dies, so does the task's instance, and the engine restarts it as after a panic.
+
+mod bolt;
+mod holdings;
+mod output;
+mod pipes;
+mod process;
+mod session;
+mod spout;
+mod turns;
+mod window;
+
+use bolt::ShellBolt;
+use spout::ShellSpout;
 
 use super::ShellComponent;
-use crate::component::{Bolt, Component, Failure, Input, Next, OutputCollector, Spout};
-use crate::component::{SpoutOutputCollector, TopologyContext};
+use crate::component::TopologyContext;
 use crate::topology::{BoltDeclarer, SpoutDeclarer, TopologyBuilder};
 
 impl TopologyBuilder {
     /// Adds a program as a spout. State what it emits with [`SpoutDeclarer::output_fields`].
+    ///
+    /// The spout is done when the program exits with status 0.
     pub fn set_shell_spout(
         &mut self,
         id: impl Into<String>,
         command: ShellComponent,
         parallelism: usize,
     ) -> SpoutDeclarer<'_> {
-        self.set_spout(id, Unhosted::start, parallelism).run_by(command)
+        let described = command.clone();
+        let start = move |context: &TopologyContext| ShellSpout::start(&command, context);
+        self.set_spout(id, start, parallelism).run_by(described)
     }
 
     /// Adds a program as a bolt. State what it emits with [`BoltDeclarer::output_fields`].
@@ -23,30 +43,8 @@ impl TopologyBuilder {
         command: ShellComponent,
         parallelism: usize,
     ) -> BoltDeclarer<'_> {
-        self.set_bolt(id, Unhosted::start, parallelism).run_by(command)
-    }
-}
-
-enum Unhosted {}
-
-impl Unhosted {
-    fn start(_: &TopologyContext) -> Result<Self, Failure> {
-        Err("shell components can be described, but not yet run".into())
-    }
-}
-
-impl Component for Unhosted {}
-
-impl Spout for Unhosted {
-    type MessageId = ();
-
-    fn next_tuple(&mut self, _: &mut SpoutOutputCollector<()>) -> Result<Next, Failure> {
-        match *self {}
-    }
-}
-
-impl Bolt for Unhosted {
-    fn execute(&mut self, _: Input<'_>, _: &mut OutputCollector) -> Result<(), Failure> {
-        match *self {}
+        let described = command.clone();
+        let start = move |context: &TopologyContext| ShellBolt::start(&command, context);
+        self.set_bolt(id, start, parallelism).run_by(described)
     }
 }

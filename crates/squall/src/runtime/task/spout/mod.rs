@@ -256,8 +256,14 @@ impl<S: Spout> Role for SpoutRole<S> {
             running.out.trees.with(Ledger::fail_retries);
         }
         let mut again_at = chores::run(core, &mut running.out, turn);
+        if let Some(hooks) = running.spout.hooks() {
+            hooks.before_emits(&mut running.out, running.limit.get())?;
+        }
         if running.active {
             again_at = again_at.min(running.emit_tuples(core, turn));
+        }
+        if let Some(hooks) = running.spout.hooks() {
+            again_at = again_at.min(hooks.after_emits()?);
         }
         if running.out.emitter.emitted_since_flush() > 0 {
             self.watermarks.on_rows_sent();
@@ -282,6 +288,7 @@ impl<S: Spout> Role for SpoutRole<S> {
         }
         if dry
             && running.out.pending_count() == 0
+            && running.spout.hooks().is_none_or(|hooks| !hooks.is_busy())
             && self.checkpoints.as_ref().is_none_or(Participant::may_end)
         {
             return Ok(if was_settled { Progress::Done } else { Progress::Again });

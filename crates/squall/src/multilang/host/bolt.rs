@@ -1,0 +1,173 @@
+//! A child as a [`Bolt`] that holds each tuple until the child settles it.
+//!
+//! A tuple's id is its number in the [`Window`]. Ticks and heartbeats have theirs negated, and
+//! nothing is kept for them.
+
+mod flush;
+mod verdicts;
+
+use flush::Flush;
+
+use super::holdings::{Holding, Holdings};
+use super::session::Session;
+use super::window::Window;
+use crate::component::{Bolt, Component, Failure, Hooks, Input, OutputCollector, TopologyContext};
+use crate::config::seconds;
+use crate::multilang::ShellComponent;
+use crate::multilang::protocol::{HEARTBEAT_STREAM, write::Message};
+use crate::time::Time;
+use crate::tuple::{SYSTEM_COMPONENT, TICK_STREAM, TaskId, Value};
+
+pub(super) struct ShellBolt {
+    session: Session,
+    window: Window,
+    holdings: Holdings,
+    flush: Flush,
+    /// The number of the last tuple sent.
+    last_tuple: i64,
+    /// The time of the last poll, which is when the turn began.
+    now: Time,
+}
+
+impl ShellBolt {
+    pub(super) fn start(
+        command: &ShellComponent,
+        context: &TopologyContext,
+    ) -> Result<Self, Failure> {
+        let session = Session::start(command, context)?;
+        let now = session.task.now();
+        let window = Window::new(session.task.settings().shell.max_pending, now);
+        Ok(Self {
+            session,
+            window,
+            holdings: Holdings::default(),
+            flush: Flush::default(),
+            last_tuple: 0,
+            now,
+        })
+    }
+
+    fn send_tick(&mut self) {
+        let Some(interval) = self.session.task.settings().tick_interval else { return };
+        Message::new(&mut self.session.outgoing)
+            .id(-self.window.on_sent(self.now))
+            .text("comp", SYSTEM_COMPONENT)
+            .text("stream", TICK_STREAM)
+            .number("task", TaskId::SYSTEM.get())
+            .value("tuple", &Value::List(vec![seconds(interval)]))
+            .end();
+    }
+
+    fn send_heartbeat(&mut self, finish: bool) -> i64 {
+        let number = self.window.on_heartbeat_sent(self.now);
+        let message = Message::new(&mut self.session.outgoing)
+            .id(-number)
+            .raw("comp", b"null")
+            .text("stream", HEARTBEAT_STREAM)
+            .number("task", TaskId::SYSTEM.get())
+            .raw("tuple", b"[]");
+        if finish { message.raw("finish", b"true") } else { message }.end();
+        number
+    }
+
+    fn exchange(&mut self, out: &mut OutputCollector) -> Result<(), Failure> {
+        self.now = self.session.task.now();
+        while !self.session.task.mailbox().is_congested() {
+            let Some(message) = self.session.next_message()? else { break };
+            self.on_message(message, out);
+        }
+        if let Some(end) = self.session.end() {
+            return Err(self.session.death_by(end));
+        }
+        self.press(out);
+        if self.window.heartbeat_due_at() <= self.now {
+            self.send_heartbeat(false);
+        }
+        self.session.send(self.window.unread())?;
+        let owes = self.window.awaits_heartbeat().then_some("the sync that answers a heartbeat");
+        self.session.watch(self.now, owes)
+    }
+
+    /// What the child emits for a tuple must not be late. One that it may never settle must not
+    /// stop event time for good, though.
+    fn hold_watermark(&self, out: &mut OutputCollector) {
+        let timeout = self.session.task.settings().message_timeout;
+        let oldest =
+            self.holdings.first_from(0).filter(|(_, oldest)| self.now < oldest.sent_at + timeout);
+        let first_unread = self.window.next_number() - self.window.unread() as i64;
+        let oldest = oldest.or_else(|| self.holdings.first_from(first_unread));
+        out.hold_watermark(oldest.map(|(_, holding)| holding.watermark));
+    }
+}
+
+impl Component for ShellBolt {}
+
+impl Bolt for ShellBolt {
+    fn execute(&mut self, input: Input<'_>, out: &mut OutputCollector) -> Result<(), Failure> {
+        if input.is_tick() {
+            self.send_tick();
+            out.ack(input);
+            return Ok(());
+        }
+        let before = self.session.outgoing.len();
+        Message::new(&mut self.session.outgoing)
+            .id(self.window.next_number())
+            .text("comp", input.source_component())
+            .text("stream", input.source_stream_id())
+            .number("task", input.source_task().get())
+            .tuple(input.fields().iter().zip(input.iter()))
+            .try_end()
+            .map_err(|why| format!("cannot send a tuple to its child: {why}"))?;
+        let bytes = self.session.outgoing.len() - before;
+        self.last_tuple = self.window.on_sent(self.now);
+        self.holdings
+            .add(self.last_tuple, Holding::new(input.hold(), bytes, self.now, out.watermark()));
+        self.flush.on_tuple();
+        if self.room() == 0 {
+            // The task counts a whole run of calls against the room that it saw before the first.
+            self.session.task.mailbox().executor().interrupt();
+        }
+        Ok(())
+    }
+
+    /// Only begins. The bolt is busy until the child has settled everything.
+    fn finish(&mut self, _: &mut OutputCollector) -> Result<(), Failure> {
+        self.send_tick();
+        self.flush.on_finish();
+        self.session.task.mailbox().interrupt();
+        Ok(())
+    }
+
+    fn cleanup(&mut self) -> Result<(), Failure> {
+        self.session.stop();
+        Ok(())
+    }
+
+    fn hooks(&mut self) -> Option<&mut dyn Hooks> {
+        Some(self)
+    }
+}
+
+impl Hooks for ShellBolt {
+    fn poll(&mut self, out: &mut OutputCollector) -> Result<(), Failure> {
+        self.exchange(out).inspect_err(|cause| {
+            // Tracked tuples fail as the instance is dropped. These must be counted as lost.
+            let cause = Failure::quiet(cause.to_string());
+            self.holdings.take_untracked().for_each(|tuple| tuple.failed(&cause));
+        })?;
+        self.hold_watermark(out);
+        Ok(())
+    }
+
+    fn room(&self) -> usize {
+        if self.session.has_room() && !self.holdings.is_full() { self.window.room() } else { 0 }
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.window.has_read(self.last_tuple) || self.is_flushing()
+    }
+
+    fn due_at(&self) -> Time {
+        self.window.heartbeat_due_at().min(self.session.due_at()).min(self.flush.due_at())
+    }
+}
