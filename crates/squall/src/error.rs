@@ -44,12 +44,31 @@ pub enum ErrorKind {
     Stuck,
     /// The operating system refused something, such as a thread.
     System,
+    /// A cluster cannot be reached, or has no master. A command may have taken effect all the same.
+    Unavailable,
+    /// A cluster refused the token, or the name that it was reached by.
+    Unauthorized,
+    /// A request to a cluster is malformed, or names something that is not there.
+    InvalidRequest,
+    /// A package cannot be read, unpacked or run.
+    InvalidPackage,
+    /// A topology needs more worker slots than are free.
+    NotEnoughSlots,
+    /// A topology is being rebalanced, updated or killed, or has ended.
+    WrongStatus,
+    /// The workers of a rebalance or an update did not start, so the old ones are back.
+    RolledBack,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details { kind, message: message.into(), problems: Vec::new() }))
+    }
+
+    pub(crate) fn with_problems(mut self, problems: Vec<String>) -> Self {
+        self.0.problems = problems;
+        self
     }
 
     /// Passes if `problems` is empty, and otherwise reports them all together.

@@ -1,6 +1,12 @@
 //! What Squall's other crates need of this one. None of it is promised to anyone else: they pin
 //! this crate's exact version.
 
+pub use crate::client::api::{
+    ApiError, Blank, ErrorCode, KillRequest, LogRequest, RebalanceRequest, SubmitRequest,
+    UpdateRequest, Uploaded, routes,
+};
+#[cfg(feature = "client")]
+pub use crate::client::transport::Transport;
 pub use crate::config::mask_text;
 #[cfg(feature = "client")]
 pub use crate::package::{

@@ -35,6 +35,7 @@
 //! | join the parts | [`TopologyBuilder`], [`Config`] |
 //! | run them | [`run`], or [`LocalCluster`] for more control |
 
+mod client;
 mod component;
 mod config;
 mod error;
@@ -57,6 +58,10 @@ mod tuple;
 mod window;
 mod worker;
 
+pub use client::api::{
+    Changed, ComponentInfo, ComponentKind, ErrorInfo, Killed, LogChunk, TaskGroup, TopologyInfo,
+    WorkerInfo, WorkerPlan, WorkerStatus,
+};
 pub use component::{
     AckHandler, Anchors, BasicBolt, BasicOutputCollector, BatchBolt, BatchOutputCollector,
     BatchSpout, Bolt, CollectorHandle, Component, DEAD_LETTER_STREAM, Factory, FailKind,

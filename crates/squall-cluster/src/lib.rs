@@ -1,0 +1,21 @@
+//! Squall's cluster. This crate serves the `squall` command, and promises no Rust API.
+//!
+//! [`Nimbus`] keeps a [`record`] of each topology in a [`store`], and has a [`launcher`] run the
+//! workers that the records ask for. Supervisors get their orders by the [`protocol`].
+
+pub mod launcher;
+mod nimbus;
+pub mod protocol;
+pub mod record;
+mod server;
+pub mod store;
+
+pub use nimbus::{Nimbus, NimbusStatus};
+pub use server::{
+    ClusterOptions, NimbusOptions, NimbusServer, Security, Service, StartError, TlsFiles,
+    run_cluster, run_nimbus,
+};
+
+/// Tells Nimbus to look again. It is cheap, does not block, and may be called from any thread, also
+/// when nothing has changed.
+pub type Wake = std::sync::Arc<dyn Fn() + Send + Sync>;

@@ -1,0 +1,127 @@
+//! All that the cluster remembers of one topology.
+//!
+//! A topology has one record, so each step in its life is one conditional write, and a new master
+//! can carry on from any of them. Orders follow from records alone.
+//!
+//! This is a kept format: add fields only with defaults, and raise `FORMAT` for what an older
+//! Nimbus would misread.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use squall::Config;
+use squall::internal::{Description, LinkCertificate, Report, Secret};
+
+use crate::launcher::Slot;
+
+/// One submission.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// The topology's name.
+    pub name: String,
+    /// The id of the submission.
+    pub id: String,
+    /// When it was submitted. All times are milliseconds since the Unix epoch.
+    pub submitted_ms: u64,
+    /// Whether spouts are asked for tuples.
+    pub active: bool,
+    /// What its workers must know to connect to each other.
+    pub secret: Secret,
+    /// With this, their links use TLS.
+    pub certificate: Option<LinkCertificate>,
+    /// What the workers in `seats` run.
+    pub revision: Revision,
+    /// The epoch at which those workers first started.
+    pub layout: u64,
+    /// The last epoch given out.
+    pub epoch: u64,
+    /// One for each worker.
+    pub seats: Vec<Seat>,
+    /// Where it is in its life.
+    pub phase: Phase,
+    /// How often a worker of this layout was moved, losing what it had in memory.
+    pub moves: u64,
+    /// Why the last rebalance or update was undone, if it was.
+    pub rolled_back: Option<String>,
+}
+
+/// Code, configuration and size: what a rebalance or an update replaces.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    /// The SHA-256 of the package.
+    pub package: String,
+    /// The topology as that builds it.
+    pub description: Description,
+    /// The cluster's keys, which the program's override.
+    pub default_config: Config,
+    /// The operator's keys, which override the program's.
+    pub config: Config,
+    /// Executors by component, in place of the program's.
+    pub parallelism: BTreeMap<String, usize>,
+    /// The number of workers.
+    pub workers: usize,
+}
+
+/// Where one worker belongs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Seat {
+    /// The assignment that put it there.
+    pub epoch: u64,
+    /// Its slot. It has none if the launcher is elastic, or none is free.
+    pub slot: Option<Slot>,
+    /// The node that it was last on.
+    pub node: String,
+    /// That node's machine.
+    pub host: String,
+    /// Where it was last seen to listen, so that a new master tells its peers the same.
+    pub address: Option<String>,
+}
+
+/// Where a topology is in its life.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// Its workers are kept running.
+    Running,
+    /// Its workers are ending.
+    Draining {
+        /// How long they are given.
+        wait_ms: u64,
+        /// When to stop waiting for them.
+        deadline_ms: u64,
+        /// What follows.
+        then: Sequel,
+    },
+    /// The workers of a new revision are starting.
+    Trying {
+        /// What to go back to if they do not.
+        previous: Box<Revision>,
+        /// When to give up.
+        deadline_ms: u64,
+    },
+    /// Its spouts were done and all had settled. It holds no slots.
+    Completed {
+        /// When.
+        ended_ms: u64,
+        /// Each worker's last report, less its errors if there is no room for them.
+        reports: Vec<Option<Report>>,
+    },
+}
+
+/// What follows a drain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sequel {
+    /// The record is removed.
+    Remove,
+    /// The topology is recorded as completed.
+    Complete,
+    /// Another revision is tried.
+    Replace {
+        /// That revision.
+        next: Box<Revision>,
+        /// How long its workers have to start.
+        start_timeout_ms: u64,
+    },
+}
