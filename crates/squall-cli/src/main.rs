@@ -2,7 +2,6 @@
 
 mod examples;
 mod terminal;
-mod text;
 
 use std::process::ExitCode;
 

@@ -6,8 +6,13 @@
 
 mod connect;
 mod duration;
+mod files;
 mod json;
 mod setup_error;
 
+#[doc(hidden)]
+pub mod text;
+
 pub use connect::{Connect, Source, Step};
+pub use files::{FileFormat, FileSink, FileSource, StdinSource, StdoutSink};
 pub use setup_error::SetupError;

@@ -108,6 +108,12 @@ impl TopologyContext {
         })
     }
 
+    /// Kills the topology as Ctrl-C does: the spouts stop, and it gets its message timeout to
+    /// drain. It is for a sink whose reader has left, and returns at once.
+    pub fn kill_topology(&self) {
+        self.task.run().kill(self.task.plan().settings.message_timeout);
+    }
+
     /// A waker that makes the engine call this spout's `next_tuple` without further waiting.
     pub fn waker(&self) -> Waker {
         self.task.mailbox().clone().into()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{NAME, Options};
 use crate::CommandError;
-use crate::text::{Fingerprint, Source};
+use squall_connectors::text::{Fingerprint, Source};
 
 #[derive(Clone)]
 pub struct Input {

@@ -22,8 +22,8 @@ use self::bolts::{Count, Report, Split};
 use self::input::Input;
 pub use self::options::Options;
 use self::spout::{Progress, SentenceSpout};
-use crate::text::Source;
 use crate::{CommandError, terminal};
+use squall_connectors::text::Source;
 
 const NAME: &str = "wordcount";
 const SPOUT: &str = "sentences";

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 use encoding_rs::Encoding;
 
-use crate::text::{self, Source};
+use squall_connectors::text::{self, Source};
 
 const SAMPLE: Source = Source::Builtin(
     "the wind backs and the glass falls\n\

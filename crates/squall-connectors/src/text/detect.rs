@@ -20,10 +20,10 @@ const EXTRACT: &str = "extract its text first";
 const SIGNATURES: &[(&[u8], &str, &str)] = &[
     (b"\xff\xfe\0\0", "UTF-32", CONVERT),
     (b"\0\0\xfe\xff", "UTF-32", CONVERT),
-    (b"\x1f\x8b", "gzip data", "pipe it through gzip -dc, and read - instead"),
-    (b"\x28\xb5\x2f\xfd", "zstd data", "pipe it through zstd -dc, and read - instead"),
-    (b"\xfd7zXZ\0", "xz data", "pipe it through xz -dc, and read - instead"),
-    (b"BZh91AY&SY", "bzip2 data", "pipe it through bzip2 -dc, and read - instead"),
+    (b"\x1f\x8b", "gzip data", "pipe it through gzip -dc, and read {stdin} instead"),
+    (b"\x28\xb5\x2f\xfd", "zstd data", "pipe it through zstd -dc, and read {stdin} instead"),
+    (b"\xfd7zXZ\0", "xz data", "pipe it through xz -dc, and read {stdin} instead"),
+    (b"BZh91AY&SY", "bzip2 data", "pipe it through bzip2 -dc, and read {stdin} instead"),
     (b"PK\x03\x04", "a zip archive or an office document", EXTRACT),
     (b"%PDF-", "a PDF document", EXTRACT),
 ];
@@ -59,13 +59,13 @@ pub(super) fn detect(
     match (declared, evident) {
         (Some(declared), Some(evident)) if declared != evident => Err(Problem::Unreadable {
             what: evident.name(),
-            fix: "leave out --encoding, or make it agree",
+            fix: "leave out {encoding}, or make it agree",
         }),
         (Some(encoding), _) | (None, Some(encoding)) => Ok(encoding),
         (None, None) if orders.iter().any(|order| is_one_utf16_word(head, order)) => {
             Err(Problem::Unreadable {
                 what: "UTF-16 without a byte order mark",
-                fix: "pass --encoding utf-16le or utf-16be, or utf-8 if it is not",
+                fix: "pass {encoding} utf-16le or utf-16be, or utf-8 if it is not",
             })
         }
         (None, None) => Ok(UTF_8),

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use memchr::{memchr, memchr2, memrchr2};
 
-use super::block::Block;
+use super::block::{Block, Fault};
 use super::detect::{MARK_BYTES, detect};
 use super::error::Problem;
 use super::{MAX_LINE_BYTES, Position};
@@ -16,7 +16,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 const MAX_UNENDED_BYTES: usize = 2 * MAX_LINE_BYTES + CHUNK_BYTES;
 
 /// Reads blocks, each as soon as it has a whole line, so that a slow pipe's lines are not held up.
-pub(super) struct BlockReader<R> {
+pub(crate) struct BlockReader<R> {
     input: R,
     chunk: Box<[u8]>,
     /// Read and not yet given out. It starts a line, at `next`.
@@ -26,6 +26,9 @@ pub(super) struct BlockReader<R> {
     /// The last block ended with CR, so an LF that follows belongs to it.
     after_cr: bool,
     ended: bool,
+    exact: bool,
+    /// The line that is too long, and where it starts, while the rest of it is passed over.
+    long_line: Option<(Position, Fault)>,
 }
 
 impl<R: Read> BlockReader<R> {
@@ -39,18 +42,44 @@ impl<R: Read> BlockReader<R> {
             declared,
             after_cr: false,
             ended: false,
+            exact: false,
+            long_line: None,
         }
     }
 
-    /// The next block and where it starts, or `None` at the end.
-    pub(super) fn next_block(&mut self) -> Result<Option<(Position, Block)>, Problem> {
+    /// As [`new`](Self::new), for records: byte order marks and line ends are kept as they are,
+    /// and a bad line is a fault in its block, not an error.
+    pub(crate) fn exact(input: R, start: Position, declared: Option<&'static Encoding>) -> Self {
+        Self { exact: true, ..Self::new(input, start, declared) }
+    }
+
+    pub(crate) fn input(&mut self) -> &mut R {
+        &mut self.input
+    }
+
+    /// The next block and where it starts, or `None` at the end. If the input would block, so
+    /// does this, and it can be called again.
+    pub(crate) fn next_block(&mut self) -> Result<Option<(Position, Block)>, Problem> {
         let encoding = self.encoding()?;
         let length = self.read_whole_lines(encoding)?;
+        if let Some((start, fault)) = self.long_line.take() {
+            let rest = LineEnds::of(encoding).split(&self.pending[..length]).next();
+            self.consume(rest.map_or(0, <[u8]>::len));
+            self.next.lines_before += 1;
+            let mut block = Block::default();
+            block.push_fault(fault);
+            return Ok(Some((start, block)));
+        }
         if length == 0 {
             return Ok(None);
         }
         let (start, bytes) = (self.next, &self.pending[..length]);
-        let block = Block::decode(bytes, encoding, start.lines_before)?;
+        let block = match Block::decode(bytes, encoding, start.lines_before, self.exact) {
+            Err(_) if self.exact => {
+                Block::salvage(LineEnds::of(encoding).split(bytes), encoding, start.lines_before)
+            }
+            decoded => decoded?,
+        };
         self.after_cr = bytes.ends_with(LineEnds::of(encoding).cr);
         self.next.lines_before += block.line_count();
         self.consume(length);
@@ -81,7 +110,12 @@ impl<R: Read> BlockReader<R> {
                     self.consume(ends.lf.len());
                 }
             }
-            if let Some(length) = ends.after_last(&self.pending[searched..]) {
+            let mut whole = self.pending.len() - self.pending.len() % ends.lf.len();
+            // Only the next character shows whether a CR is all of its line end.
+            if self.exact && !self.ended && self.pending[..whole].ends_with(ends.cr) {
+                whole -= ends.cr.len();
+            }
+            if let Some(length) = ends.after_last(&self.pending[searched..whole]) {
                 return Ok(searched + length);
             }
             if self.ended {
@@ -90,13 +124,15 @@ impl<R: Read> BlockReader<R> {
             if self.pending.len() > MAX_UNENDED_BYTES {
                 let line = self.next.lines_before + 1;
                 let binary = encoding.is_ascii_compatible() && memchr(0, &self.pending).is_some();
-                return Err(if binary {
-                    Problem::Nul { line }
-                } else {
-                    Problem::LongLine { line }
-                });
+                let problem =
+                    if binary { Problem::Nul { line } } else { Problem::LongLine { line } };
+                if !self.exact {
+                    return Err(problem);
+                }
+                self.long_line.get_or_insert((self.next, Fault::new(problem, &self.pending)));
+                self.consume(std::mem::take(&mut whole));
             }
-            searched = self.pending.len() - self.pending.len() % ends.lf.len();
+            searched = whole;
             self.read_chunk()?;
         }
     }
@@ -132,6 +168,19 @@ impl LineEnds {
         } else {
             Self { lf: b"\n", cr: b"\r" }
         }
+    }
+
+    /// Each line of `bytes`, with its line end.
+    fn split(self, mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let width = self.lf.len();
+        std::iter::from_fn(move || {
+            let end = bytes.chunks_exact(width).position(|unit| unit == self.lf || unit == self.cr);
+            let mut length = end.map_or(bytes.len(), |unit| (unit + 1) * width);
+            if bytes[..length].ends_with(self.cr) && bytes[length..].starts_with(self.lf) {
+                length += width;
+            }
+            bytes.split_off(..length).filter(|line| !line.is_empty())
+        })
     }
 
     /// The offset after the last line end in `bytes`, which start at a code unit.

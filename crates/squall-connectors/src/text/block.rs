@@ -1,5 +1,6 @@
 //! Decoding a run of whole lines.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use encoding_rs::{DecoderResult, Encoding, UTF_16LE};
@@ -14,9 +15,26 @@ const SWAPPED_MARK: &str = "\u{fffe}";
 
 /// Whole lines, decoded.
 #[derive(Default)]
-pub(super) struct Block {
+pub(crate) struct Block {
     text: String,
     lines: Vec<Range<u32>>,
+    /// By the index of their lines, which are empty.
+    faults: BTreeMap<u64, Fault>,
+}
+
+/// A line that is not text.
+pub(crate) struct Fault {
+    pub(crate) problem: Problem,
+    /// As they were read, or the first of them if the line is too long.
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl Fault {
+    pub(super) fn new(problem: Problem, bytes: &[u8]) -> Self {
+        const SAMPLE_BYTES: usize = 1024;
+        let kept = if bytes.len() > MAX_LINE_BYTES { &bytes[..SAMPLE_BYTES] } else { bytes };
+        Self { problem, bytes: kept.to_vec() }
+    }
 }
 
 impl Block {
@@ -25,11 +43,12 @@ impl Block {
         bytes: &[u8],
         encoding: &'static Encoding,
         lines_before: u64,
+        keep_marks: bool,
     ) -> Result<Self, Problem> {
         let (mut text, is_whole) = decode_valid_start(bytes, encoding);
         // Files that were joined have marks in the middle, even within a line if one of them
         // lacked its last line end.
-        if memmem::find(text.as_bytes(), BYTE_ORDER_MARK.as_bytes()).is_some() {
+        if !keep_marks && memmem::find(text.as_bytes(), BYTE_ORDER_MARK.as_bytes()).is_some() {
             text = text.replace(BYTE_ORDER_MARK, "");
         }
         let line_at = |at: usize| lines_before + line_ends(&text[..at]).count() as u64 + 1;
@@ -49,15 +68,50 @@ impl Block {
         let lines = split_lines(&text);
         match lines.iter().find(|line| line.len() > MAX_LINE_BYTES) {
             Some(long) => Err(Problem::LongLine { line: line_at(long.start as usize) }),
-            None => Ok(Self { text, lines }),
+            None => Ok(Self { text, lines, faults: BTreeMap::new() }),
         }
     }
 
-    pub(super) fn line_count(&self) -> u64 {
+    /// Decodes lines one by one, so that a bad one spoils no other.
+    pub(super) fn salvage<'a>(
+        lines: impl Iterator<Item = &'a [u8]>,
+        encoding: &'static Encoding,
+        lines_before: u64,
+    ) -> Self {
+        let mut block = Self::default();
+        for bytes in lines {
+            match Self::decode(bytes, encoding, lines_before + block.line_count(), true) {
+                Ok(line) => {
+                    let start = block.text.len() as u32;
+                    block.lines.push(start..start + line.lines.first().map_or(0, |only| only.end));
+                    block.text.push_str(&line.text);
+                }
+                Err(problem) => block.push_fault(Fault::new(problem, bytes)),
+            }
+        }
+        block
+    }
+
+    pub(super) fn push_fault(&mut self, fault: Fault) {
+        self.faults.insert(self.line_count(), fault);
+        self.lines.push(self.text.len() as u32..self.text.len() as u32);
+    }
+
+    /// A line with its line end, or what is wrong with it, which is given only once.
+    pub(crate) fn take_whole_line(&mut self, index: u64) -> Result<&str, Fault> {
+        let start = self.lines[index as usize].start as usize;
+        let end =
+            self.lines.get(index as usize + 1).map_or(self.text.len(), |next| next.start as usize);
+        self.faults.remove(&index).map_or(Ok(&self.text[start..end]), Err)
+    }
+
+    #[inline]
+    pub(crate) fn line_count(&self) -> u64 {
         self.lines.len() as u64
     }
 
     /// A line without its line end, counting from 0.
+    #[inline]
     pub(super) fn line(&self, index: u64) -> &str {
         let line = &self.lines[index as usize];
         &self.text[line.start as usize..line.end as usize]
