@@ -88,6 +88,14 @@ impl TopologyContext {
         self.task.deployment().checkpoints()?.restored_id()
     }
 
+    /// Asks for the next checkpoint without waiting out the interval, as a sink does whose
+    /// uncommitted output has grown large. Without checkpoints it does nothing.
+    pub fn request_checkpoint(&self) {
+        if let Some(board) = self.task.deployment().checkpoints() {
+            board.hurry();
+        }
+    }
+
     /// The table of a state spout, already loaded. It is an error unless this component
     /// [subscribes](crate::BoltDeclarer::subscribe_state) to it.
     pub fn table(&self, state_spout: &str) -> Result<Table> {

@@ -110,7 +110,8 @@ impl Coordinator {
             (None, _) => self.restore()?,
             (Some(journal), Stage::Resting) => {
                 self.is_last = self.board.dry_spouts.lock().len() == plan.spout_tasks().count();
-                if !self.is_last && now < self.due_at {
+                let hurried = self.board.hurried.swap(false, SeqCst);
+                if !self.is_last && !hurried && now < self.due_at {
                     return Ok(false);
                 }
                 self.board.wanted.store(journal.next_id(), SeqCst);

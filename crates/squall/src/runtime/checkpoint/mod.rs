@@ -36,6 +36,8 @@ pub(crate) struct Board {
     concluded: AtomicBool,
     snapshots: Mutex<BTreeMap<TaskId, Snapshot>>,
     dry_spouts: Mutex<BTreeSet<TaskId>>,
+    /// A task has asked for the next checkpoint to come early.
+    hurried: AtomicBool,
 }
 
 impl Board {
@@ -52,6 +54,13 @@ impl Board {
             concluded,
             snapshots,
             dry_spouts,
+            hurried: AtomicBool::new(false),
+        }
+    }
+
+    pub(crate) fn hurry(&self) {
+        if !self.hurried.swap(true, SeqCst) {
+            self.coordinator.wake();
         }
     }
 
