@@ -8,6 +8,8 @@ mod connect;
 mod duration;
 mod files;
 mod json;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod setup_error;
 
 #[doc(hidden)]
@@ -15,4 +17,6 @@ pub mod text;
 
 pub use connect::{Connect, Source, Step};
 pub use files::{FileFormat, FileSink, FileSource, StdinSource, StdoutSink};
+#[cfg(feature = "kafka")]
+pub use kafka::{KafkaFormat, KafkaSasl, KafkaSink, KafkaSource, KafkaStart, KafkaTls};
 pub use setup_error::SetupError;
