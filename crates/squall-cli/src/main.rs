@@ -1,7 +1,11 @@
 //! The `squall` command.
 
+mod commands;
+mod definition;
 mod examples;
+mod suggest;
 mod terminal;
+mod yaml;
 
 use std::process::ExitCode;
 
@@ -9,6 +13,9 @@ use clap::{Parser, Subcommand};
 
 /// Why a command failed, in words for the person who ran it.
 type CommandError = Box<dyn std::error::Error>;
+
+/// The exit code for a definition with mistakes, as for a command line with one.
+const INVALID: u8 = 2;
 
 /// Storm's model of stream processing, in Rust
 #[derive(Parser)]
@@ -20,6 +27,12 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a topology until its input ends, or Ctrl-C
+    Run(commands::run::Options),
+    /// Check a topology without running it
+    Validate(commands::definition_options::DefinitionOptions),
+    /// Draw a topology in Mermaid or DOT
+    Graph(commands::graph::Options),
     /// Run a bundled topology in this process
     #[command(subcommand)]
     Example(examples::Example),
@@ -27,10 +40,17 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
+        Command::Run(options) => commands::run::run(&options),
+        Command::Validate(options) => commands::validate::run(&options),
+        Command::Graph(options) => commands::graph::run(&options),
         Command::Example(example) => example.run(),
     };
     match outcome {
         Ok(code) => code,
+        Err(error) if error.is::<definition::Diagnostics>() => {
+            terminal::note(error);
+            INVALID.into()
+        }
         Err(error) => {
             terminal::note(format_args!("error: {error}"));
             ExitCode::FAILURE

@@ -20,3 +20,11 @@ pub use files::{FileFormat, FileSink, FileSource, StdinSource, StdoutSink};
 #[cfg(feature = "kafka")]
 pub use kafka::{KafkaFormat, KafkaSasl, KafkaSink, KafkaSource, KafkaStart, KafkaTls};
 pub use setup_error::SetupError;
+
+/// For Squall's own crates, which pin this one's version. Nothing here is promised.
+#[doc(hidden)]
+pub mod internal {
+    pub fn parse_duration(text: &str) -> Option<std::time::Duration> {
+        crate::duration::parse(text)
+    }
+}

@@ -155,6 +155,12 @@ impl TopologyBuilder {
         draft.common.streams.get(stream.stream_id()).map(StreamInfo::output_fields)
     }
 
+    /// The streams that a component declares, if it has been added.
+    pub fn stream_ids(&self, component: &str) -> impl Iterator<Item = &str> {
+        let found = self.drafts.iter().find(|(_, draft)| draft.id == component);
+        found.into_iter().flat_map(|(_, draft)| draft.common.streams.keys().map(String::as_str))
+    }
+
     /// Checks the graph. The error lists every problem that it has.
     pub fn create_topology(self) -> Result<Topology> {
         let mut spec = StormTopology::default();

@@ -56,6 +56,13 @@ impl Topology {
         &self.spec
     }
 
+    /// Makes the checks that submitting it would, without starting anything, and gives the
+    /// warnings.
+    pub fn check(&self, name: &str, config: &Config) -> Result<Vec<String>> {
+        let feeds: Vec<&str> = self.code.feeds.iter().map(FeedOutlet::component).collect();
+        Plan::new(name, config, self.spec.clone(), &feeds).map(|plan| plan.warnings)
+    }
+
     /// Checks the topology against its name and configuration, and tells its feeds the result.
     pub(crate) fn into_plan(self, name: &str, config: &Config) -> Result<(Plan, Code)> {
         let Self { spec, code } = self;

@@ -1,0 +1,6 @@
+//! The commands that take a topology's definition, and the one that starts a project.
+
+pub mod definition_options;
+pub mod graph;
+pub mod run;
+pub mod validate;
