@@ -13,8 +13,10 @@ pub use crate::package::{
     FILES_FOLDER, MANIFEST_ENTRY, MAX_MANIFEST_BYTES, MAX_PACKAGE_BYTES, MAX_PACKAGE_ENTRIES,
     Manifest, PackageBuilder, PackageError, Program, PythonRequirements, check_path,
 };
+pub use crate::worker::fleet::Fleet;
 pub use crate::worker::process::{WorkerEvent, WorkerProcess};
 pub use crate::worker::protocol::{
     Assignment, ComponentReport, Description, ErrorReport, FromWorker, LinkCertificate, Outcome,
     Peer, Report, Secret, Stage, ToWorker, WORKER_VARIABLE,
 };
+pub use crate::worker::{is_worker, preview_tasks, refuse_to_serve};

@@ -238,7 +238,12 @@ impl<S: BatchSpout> Spout for Transactions<S> {
 
     fn fail(&mut self, txid: u64, reason: &FailReason) -> Result<(), Failure> {
         let Some(transaction) = self.in_flight.get_mut(&txid) else { return Ok(()) };
-        let blameless = [FailKind::Transient, FailKind::EarlierBatchFailed, FailKind::Stopped];
+        let blameless = [
+            FailKind::Transient,
+            FailKind::Disconnected,
+            FailKind::EarlierBatchFailed,
+            FailKind::Stopped,
+        ];
         transaction.failures += usize::from(!blameless.contains(&reason.kind()));
         transaction.emit_at = Some(self.task.now() + transaction.backoff.next_wait());
         match transaction.failures {

@@ -4,13 +4,16 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::tuple::TaskId;
 
 /// Why a tuple tree failed, as its spout hears it. It displays as one sentence.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct FailReason(Arc<Details>);
 
-#[derive(PartialEq, Eq)]
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
 struct Details {
     kind: FailKind,
     culprit: Option<(String, TaskId)>,
@@ -18,7 +21,8 @@ struct Details {
 }
 
 /// The broad cause of a [`FailReason`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FailKind {
     /// A bolt failed a tuple of the tree, or a [`Feed`](crate::Feed) could not emit its root.
@@ -38,9 +42,16 @@ pub enum FailKind {
     Stopped,
     /// The batch could not finish in order, because an earlier one failed and was not replayed.
     EarlierBatchFailed,
+    /// A worker died or was cut off, and part of the tree may have been in it or on the way. The
+    /// tuple is not to blame.
+    Disconnected,
 }
 
 impl FailReason {
+    pub(crate) fn disconnected(message: String) -> Self {
+        Self(Arc::new(Details { kind: FailKind::Disconnected, culprit: None, message }))
+    }
+
     pub(crate) fn at(kind: FailKind, component: &str, task: TaskId, message: String) -> Self {
         Self(Arc::new(Details { kind, culprit: Some((component.to_owned(), task)), message }))
     }

@@ -18,6 +18,16 @@ impl Placement {
         Self(vec![Location { node: 0, worker: 0 }; tasks])
     }
 
+    /// `workers` is by task, and `nodes` by worker.
+    pub(crate) fn new(workers: &[usize], nodes: &[u32]) -> Self {
+        let locate = |worker: &usize| Location { node: nodes[*worker], worker: *worker as u32 };
+        Self(workers.iter().map(locate).collect())
+    }
+
+    pub(crate) fn worker_of(&self, task: TaskId) -> usize {
+        self.0[task.slot()].worker as usize
+    }
+
     /// The positions of the `targets` that share a worker with `sender`, if any do.
     pub(super) fn in_worker_of(&self, sender: TaskId, targets: &[TaskId]) -> Option<Vec<usize>> {
         self.sharing(sender, targets, |location| location.worker)

@@ -58,6 +58,10 @@ impl LocalCluster {
         Ok(Self { pool, started: Instant::now(), registry: Mutex::default() })
     }
 
+    pub(crate) fn pool(&self) -> Arc<Pool> {
+        self.pool.clone()
+    }
+
     /// Starts a topology, and returns without waiting for its tasks to start.
     ///
     /// It is an error if the name or the configuration is not valid, or if a topology of that

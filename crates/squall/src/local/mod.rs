@@ -2,7 +2,7 @@
 
 mod cluster;
 mod handle;
-mod signals;
+pub(crate) mod signals;
 mod summary;
 
 pub use cluster::LocalCluster;
@@ -19,7 +19,17 @@ use crate::topology::Topology;
 ///
 /// It is an error if the topology is not valid, or if a task cannot start, keeps dying or gives a
 /// fatal failure. A run that was not [exact](Completion::is_exact) is logged as a warning.
+///
+/// # As a worker
+///
+/// If Squall started this program, as `squall submit` and `squall run` do, this call describes the
+/// topology and exits the process, or runs one worker's share of it. So all that comes before it
+/// happens in every worker, and must build the same topology each time. A worker's completion has
+/// the counts of its own tasks.
 pub fn run(name: &str, config: Config, topology: Topology) -> Result<Completion> {
+    if let Some(launcher) = crate::worker::Launcher::of_this_process()? {
+        return crate::worker::serve(launcher, name, config, topology);
+    }
     let cluster = LocalCluster::new()?;
     let completion = cluster.submit(name, config, topology)?.wait_or_interrupt()?;
     if !completion.is_exact() {

@@ -17,13 +17,13 @@ const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
 static CATCHERS: Mutex<(usize, Option<Arc<AtomicBool>>)> = Mutex::new((0, None));
 
 /// While this lives, the signals set a flag instead of ending the process.
-pub(super) struct Interrupts {
+pub(crate) struct Interrupts {
     raised: Arc<AtomicBool>,
     hooks: Vec<SigId>,
 }
 
 impl Interrupts {
-    pub(super) fn catch() -> Result<Self> {
+    pub(crate) fn catch() -> Result<Self> {
         Self::install()
             .map_err(|error| Error::new(ErrorKind::System, format!("cannot catch Ctrl-C: {error}")))
     }
@@ -45,7 +45,7 @@ impl Interrupts {
     }
 
     /// Whether a signal has come since the last call.
-    pub(super) fn take(&mut self) -> bool {
+    pub(crate) fn take(&mut self) -> bool {
         self.raised.swap(false, SeqCst)
     }
 }

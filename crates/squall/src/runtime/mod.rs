@@ -3,7 +3,7 @@
 //! A task's [`emit`]ter writes the tuple into a [`queue`]. The [`scheduler`] runs the receiving
 //! [`task`], whose verdict goes back to the spout's [`ack`] tracker. [`markers`] follow the tuples
 //! to say when input has ended or a [`checkpoint`] is due, and a [`run`] holds one submitted
-//! topology together.
+//! topology together. The [`transport`] carries all of that between workers.
 
 mod ack;
 mod checkpoint;
@@ -13,6 +13,7 @@ mod queue;
 mod run;
 mod scheduler;
 mod task;
+mod transport;
 
 pub(crate) use ack::{AckSender, AckUpdate, NewTree, Record, Ticket, Trees};
 #[cfg(feature = "tokio")]
@@ -21,5 +22,6 @@ pub(crate) use emit::{DeadLetter, Emitter, Parent};
 pub use run::{Completion, Counts, Ending, ReportedError, TopologyStatus};
 pub(crate) use run::{Counters, Run};
 pub(crate) use scheduler::{Driver, Executor, Fault, Pool, Timers};
-pub(crate) use task::discard;
+pub(crate) use task::{Restarts, discard};
 pub(crate) use task::{TaskCore, TaskFactory, bolt_factory, spout_factory, state_spout_factory};
+pub(crate) use transport::{Network, Site};

@@ -39,7 +39,17 @@ struct Record<T> {
     writer: u64,
     /// The records with content that are kept, oldest first, this one included if it has any.
     kept: Vec<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tenure: Option<Tenure>,
     content: Option<T>,
+}
+
+/// A worker's right to write, from its cluster. A claim alone would let a worker that has been
+/// replaced, and then restarts, take the journal back.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Tenure {
+    pub(crate) topology_id: String,
+    pub(crate) epoch: u64,
 }
 
 #[derive(Debug)]
@@ -61,6 +71,7 @@ pub(crate) struct Journal<T> {
     store: Arc<dyn Store>,
     epoch: u64,
     writer: u64,
+    tenure: Option<Tenure>,
     /// The last record that this writer has written.
     head: u64,
     kept: Vec<u64>,
@@ -70,12 +81,13 @@ pub(crate) struct Journal<T> {
 /// One who may open a journal several times, as a run does after each rollback.
 pub(crate) struct Writer {
     id: u64,
+    tenure: Option<Tenure>,
     has_claimed: AtomicBool,
 }
 
 impl Writer {
-    pub(crate) fn new() -> Self {
-        Self { id: crate::random::entropy(), has_claimed: AtomicBool::new(false) }
+    pub(crate) fn new(tenure: Option<Tenure>) -> Self {
+        Self { id: crate::random::entropy(), tenure, has_claimed: AtomicBool::new(false) }
     }
 }
 
@@ -108,7 +120,15 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         may_fall_back: bool,
     ) -> Result<Opened<T>, JournalError> {
         let (kept, content) = (Vec::new(), PhantomData);
-        let mut journal = Self { store, epoch: 0, writer: writer.id, head: 0, kept, content };
+        let mut journal = Self {
+            store,
+            epoch: 0,
+            writer: writer.id,
+            tenure: writer.tenure.clone(),
+            head: 0,
+            kept,
+            content,
+        };
         let returning = writer.has_claimed.load(SeqCst);
         for _ in 0..MOST_CLAIMS {
             let ids = journal.ids()?;
@@ -159,6 +179,9 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
                 Ok(record) if returning && id == self.head && record.writer != self.writer => {
                     return Err(self.taken_over());
                 }
+                Ok(Record { tenure: Some(theirs), .. }) if self.is_outranked_by(&theirs) => {
+                    return Err(self.taken_over());
+                }
                 Ok(Record { kept, content: Some(content), .. }) => {
                     self.kept = kept;
                     return Ok(Some((id, content)));
@@ -182,6 +205,12 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
                 self.store.describe("")
             ))),
         }
+    }
+
+    fn is_outranked_by(&self, theirs: &Tenure) -> bool {
+        self.tenure
+            .as_ref()
+            .is_some_and(|own| own.topology_id == theirs.topology_id && own.epoch < theirs.epoch)
     }
 
     /// The inner error says how the record is damaged.
@@ -214,7 +243,13 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         let (id, mut kept) = (self.next_id(), self.kept.clone());
         kept.extend(content.map(|_| id));
         kept.drain(..kept.len().saturating_sub(KEPT));
-        let record = Record { epoch: self.epoch, writer: self.writer, kept, content };
+        let record = Record {
+            epoch: self.epoch,
+            writer: self.writer,
+            kept,
+            tenure: self.tenure.clone(),
+            content,
+        };
         let (name, bytes) = (name_of(id), seal(VERSION, &record).map_err(JournalError::Refused)?);
         match self.store.create(&name, &bytes) {
             // An earlier try may have succeeded without our hearing of it.

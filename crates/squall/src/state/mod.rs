@@ -14,7 +14,7 @@ mod tests;
 mod timers;
 mod visitor;
 
-pub(crate) use journal::{Journal, JournalError, Writer};
+pub(crate) use journal::{Journal, JournalError, Tenure, Writer};
 pub use keyed_map::KeyedMap;
 pub(crate) use keyed_map::keyed_maps_made;
 pub(crate) use restore::{KeySpread, Restore};

@@ -11,7 +11,7 @@ use crate::tuple::cell::{CELL_BYTES, Encoded};
 pub(crate) type Checkpoint = BTreeMap<String, Vec<Snapshot>>;
 
 /// The state of one task.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     /// The bolt has had no tuple since its last `finish`, whose output is part of the checkpoint.
     pub(crate) finished: bool,
@@ -31,7 +31,7 @@ pub(crate) enum Kind {
 /// One named piece of state: entries one after another. Each is a key in its canonical bytes
 /// (null unless the state is keyed), the value's length as a 32-bit little-endian number, and the
 /// value in CBOR, which describes itself and so lets a changed type be read or refused.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Section {
     pub(super) kind: Kind,
     pub(crate) count: usize,

@@ -10,7 +10,7 @@ use crate::tuple::{ToValue, key};
 fn journal_of(contents: &[u8]) -> Arc<MemoryStore> {
     let store = Arc::new(MemoryStore::default());
     let mut journal =
-        Journal::open(&crate::state::Writer::new(), store.clone(), false).unwrap().journal;
+        Journal::open(&crate::state::Writer::new(None), store.clone(), false).unwrap().journal;
     contents.iter().for_each(|content| journal.append(content).unwrap());
     store
 }
@@ -31,13 +31,13 @@ fn every_truncation_and_bit_flip_is_named_and_passed_over_only_with_consent() {
     for bytes in damaged(&journal_of(&[1, 2]).read(name).unwrap()) {
         let store = journal_of(&[1]);
         store.create(name, &bytes).unwrap();
-        let error = Journal::<u8>::open(&crate::state::Writer::new(), store.clone(), false)
+        let error = Journal::<u8>::open(&crate::state::Writer::new(None), store.clone(), false)
             .err()
             .unwrap()
             .to_string();
         assert!(error.contains(&format!("{name} is damaged")), "{error}");
         assert_eq!(
-            Journal::<u8>::open(&crate::state::Writer::new(), store, true).unwrap().latest,
+            Journal::<u8>::open(&crate::state::Writer::new(None), store, true).unwrap().latest,
             Some((2, 1))
         );
     }
@@ -46,15 +46,17 @@ fn every_truncation_and_bit_flip_is_named_and_passed_over_only_with_consent() {
 #[test]
 fn an_old_writer_is_fenced_even_after_its_next_place_is_pruned() {
     let store = journal_of(&[]);
-    let mut old =
-        Journal::<u8>::open(&crate::state::Writer::new(), store.clone(), false).unwrap().journal;
-    let mut new =
-        Journal::<u8>::open(&crate::state::Writer::new(), store.clone(), false).unwrap().journal;
+    let mut old = Journal::<u8>::open(&crate::state::Writer::new(None), store.clone(), false)
+        .unwrap()
+        .journal;
+    let mut new = Journal::<u8>::open(&crate::state::Writer::new(None), store.clone(), false)
+        .unwrap()
+        .journal;
     assert!(old.append(&9).is_err());
     new.append(&1).unwrap();
     assert!(old.append(&9).is_err());
     assert_eq!(
-        Journal::<u8>::open(&crate::state::Writer::new(), store, false).unwrap().latest,
+        Journal::<u8>::open(&crate::state::Writer::new(None), store, false).unwrap().latest,
         Some((4, 1))
     );
 }

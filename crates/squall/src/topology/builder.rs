@@ -68,7 +68,7 @@ impl TopologyBuilder {
         let (id, fields) = (id.into(), fields.into());
         let (feed, outlet, factory) = Feed::new(&id, fields.clone());
         self.feeds.push(outlet);
-        declare(self.set_spout(id, factory, 1).output_fields(fields));
+        declare(self.set_spout(id, factory, 1).output_fields(fields).single_task());
         feed
     }
 
@@ -81,7 +81,7 @@ impl TopologyBuilder {
         let tasks = spout_factory(std::sync::Arc::new(move |context| {
             Transactions::open(factory.make(context)?, context)
         }));
-        SpoutDeclarer(self.add::<S>(Kind::Spout, id.into(), tasks, 1)).tasks(1)
+        SpoutDeclarer(self.add::<S>(Kind::Spout, id.into(), tasks, 1)).single_task()
     }
 
     /// Adds a [`StateSpout`], which has one task.
@@ -191,7 +191,7 @@ impl TopologyBuilder {
         }
         validate::topology(&spec, &mut problems);
         Error::unless_valid(problems)?;
-        Ok(Topology { spec, code })
+        Ok(Topology { spec, code: std::sync::Arc::new(code) })
     }
 
     /// Adds a bolt with the declarations of `C`.
@@ -225,6 +225,7 @@ impl TopologyBuilder {
             state_inputs: Vec::new(),
             streams,
             parallelism_hint,
+            single: false,
             config,
         };
         let object = ComponentObject::Rust(type_name::<C>().to_owned());

@@ -96,6 +96,12 @@ macro_rules! common_methods {
                 self
             }
 
+            /// Says that the component works only as one task, so that no rebalance gives it more.
+            pub fn single_task(self) -> Self {
+                self.0.common.single = true;
+                self.tasks(1)
+            }
+
             /// Sets the number of tasks, which the component's executors share.
             pub fn tasks(self, tasks: usize) -> Self {
                 self.config(Config::new().with_tasks(tasks))

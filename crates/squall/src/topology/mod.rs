@@ -11,6 +11,7 @@ mod warnings;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 pub use builder::TopologyBuilder;
 pub use declarers::{BoltDeclarer, SpoutDeclarer, StateSpoutDeclarer};
@@ -31,7 +32,7 @@ use crate::tuple::GlobalStreamId;
 /// A checked graph of spouts and bolts, with the factories that make them. Ready to submit.
 pub struct Topology {
     spec: StormTopology,
-    code: Code,
+    code: Arc<Code>,
 }
 
 /// The user's code in a topology, which its description cannot hold.
@@ -63,8 +64,15 @@ impl Topology {
         Plan::new(name, config, self.spec.clone(), &feeds).map(|plan| plan.warnings)
     }
 
+    /// The same code, with other numbers of executors for some components.
+    pub(crate) fn with_parallelism(&self, parallelism: &BTreeMap<String, usize>) -> Result<Self> {
+        let mut spec = self.spec.clone();
+        spec.set_parallelism(parallelism)?;
+        Ok(Self { spec, code: self.code.clone() })
+    }
+
     /// Checks the topology against its name and configuration, and tells its feeds the result.
-    pub(crate) fn into_plan(self, name: &str, config: &Config) -> Result<(Plan, Code)> {
+    pub(crate) fn into_plan(self, name: &str, config: &Config) -> Result<(Plan, Arc<Code>)> {
         let Self { spec, code } = self;
         let feeds: Vec<&str> = code.feeds.iter().map(FeedOutlet::component).collect();
         let plan =

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
+use crate::error::{Error, Result};
 use crate::grouping::Grouping;
 use crate::multilang::ShellComponent;
 use crate::tuple::{Fields, GlobalStreamId};
@@ -48,6 +49,42 @@ impl StormTopology {
         let bolts = self.bolts.iter().map(|(id, bolt)| (id.as_str(), &bolt.common));
         let tables = self.state_spouts.iter().map(|(id, spout)| (id.as_str(), &spout.common));
         spouts.chain(bolts).chain(tables).collect::<BTreeMap<_, _>>().into_iter()
+    }
+
+    /// A hash of the components, streams, groupings and parallelism. It leaves out what may differ
+    /// from one machine to the next, such as paths and configuration.
+    pub(crate) fn shape(&self) -> String {
+        let parts = self.components().map(|(id, common)| {
+            let kind = (self.spouts.contains_key(id), self.bolts.get(id).map(|bolt| bolt.batching));
+            let mut inputs = Vec::from_iter(&common.inputs);
+            inputs.sort_by_key(|(stream, _)| stream);
+            (id, kind, inputs, &common.state_inputs, &common.streams, common.parallelism_hint)
+        });
+        let text = serde_json::to_vec(&Vec::from_iter(parts)).unwrap_or_default();
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&text))
+    }
+
+    /// Gives components other numbers of executors, and as many tasks.
+    pub(crate) fn set_parallelism(&mut self, parallelism: &BTreeMap<String, usize>) -> Result<()> {
+        let mut problems = Vec::new();
+        for (id, executors) in parallelism {
+            let hint = crate::suggest::hint(id, self.components().map(|(id, _)| id));
+            let spout = self.spouts.get_mut(id).map(|spout| &mut spout.common);
+            match spout.or_else(|| self.bolts.get_mut(id).map(|bolt| &mut bolt.common)) {
+                None => problems.push(format!("there is no spout or bolt {id:?}; {hint}")),
+                Some(_) if *executors == 0 => {
+                    problems.push(format!("{id:?} needs a parallelism of 1 or more"))
+                }
+                Some(common) if common.single && *executors > 1 => {
+                    problems.push(format!("{id:?} always has one task"));
+                }
+                Some(common) => {
+                    common.parallelism_hint = *executors;
+                    common.config = common.config.clone().with_tasks(*executors);
+                }
+            }
+        }
+        Error::unless_valid(problems)
     }
 
     /// The declaration of a stream.
@@ -144,6 +181,9 @@ pub struct ComponentCommon {
     pub(super) state_inputs: Vec<String>,
     pub(super) streams: BTreeMap<String, StreamInfo>,
     pub(super) parallelism_hint: usize,
+    /// It works only as one task, so no rebalance may give it more.
+    #[serde(default)]
+    pub(super) single: bool,
     pub(super) config: Config,
 }
 

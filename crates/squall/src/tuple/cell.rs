@@ -10,7 +10,8 @@
 //!
 //! Strings are read without checking UTF-8 again. A cell gets a string tag only in
 //! [`Encoded::text`], from a `&str`, and the rest of `tuple` copies cell and content together
-//! and unchanged. Bytes from outside the process come in only through [`Encoded::parse`].
+//! and unchanged. Bytes from outside the process come in only through [`Encoded::parse`], or
+//! as rows whose cells have passed [`Cell::is_sound_in`].
 #![allow(unsafe_code)]
 
 use std::borrow::Cow;
@@ -122,6 +123,37 @@ impl Cell {
         }
     }
 
+    /// Whether a cell from outside the process, in a row with this payload, is all that the rest of
+    /// this module relies on.
+    #[inline]
+    pub(super) fn is_sound_in(self, payload: &[u8]) -> bool {
+        const NOT_ASCII: u64 = 0x8080_8080_8080_8080;
+        if self.is_inline() {
+            let is_text = self.tag() <= LONGEST_INLINE;
+            return !is_text || (self.low | self.high) & NOT_ASCII == 0 || self.holds(&[], 0);
+        }
+        let content = payload.get((self.low >> 32) as usize..);
+        let content = content.and_then(|content| content.get(..self.content_len()));
+        content.is_some_and(|content| self.holds(content, MAX_DEPTH))
+    }
+
+    /// Whether this cell and `content` make a value that nests at most `depth` deep.
+    fn holds(self, mut content: &[u8], depth: usize) -> bool {
+        match self.tag() {
+            len @ 0..=LONGEST_INLINE => str::from_utf8(&self.to_bytes()[..len.into()])
+                .is_ok_and(|text| Self::short_text(text) == Some(self)),
+            NULL..=FLOAT | BYTES => true,
+            TEXT => str::from_utf8(content).is_ok(),
+            LIST | MAP if (1..=depth).contains(&self.depth()) => {
+                while let Some((_, rest)) = Encoded::parse_within(content, self.depth() - 1) {
+                    content = rest;
+                }
+                content.is_empty()
+            }
+            _ => false,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn to_bytes(self) -> [u8; CELL_BYTES] {
         (u128::from(self.low) | u128::from(self.high) << 64).to_le_bytes()
@@ -134,13 +166,13 @@ impl Cell {
 }
 
 #[inline(always)]
-pub(super) fn as_bytes(cells: &[Cell]) -> &[u8] {
+pub(crate) fn as_bytes(cells: &[Cell]) -> &[u8] {
     // SAFETY: a cell is two integers with no padding, and bytes need no alignment.
     unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), size_of_val(cells)) }
 }
 
 #[inline(always)]
-pub(super) fn as_bytes_mut(cells: &mut [Cell]) -> &mut [u8] {
+pub(crate) fn as_bytes_mut(cells: &mut [Cell]) -> &mut [u8] {
     // SAFETY: as in `as_bytes`, and any bytes make valid integers.
     unsafe { std::slice::from_raw_parts_mut(cells.as_mut_ptr().cast(), size_of_val(cells)) }
 }
@@ -285,24 +317,8 @@ impl<'a> Encoded<'a> {
     fn parse_within(bytes: &'a [u8], depth: usize) -> Option<(Self, &'a [u8])> {
         let mut elements = Elements(bytes);
         let value = elements.next()?;
-        let (cell, content) = (value.cell, &value.content[..]);
-        let sound = match cell.tag() {
-            len @ 0..=LONGEST_INLINE => {
-                Cell::short_text(str::from_utf8(&bytes[..len.into()]).ok()?) == Some(cell)
-            }
-            NULL..=FLOAT => true,
-            _ if cell != cell.placed_at(0) => false,
-            TEXT => str::from_utf8(content).is_ok(),
-            BYTES => true,
-            LIST | MAP if (1..=depth).contains(&cell.depth()) => {
-                let mut rest = content;
-                while !rest.is_empty() {
-                    rest = Encoded::parse_within(rest, cell.depth() - 1)?.1;
-                }
-                true
-            }
-            _ => false,
-        };
+        let sound =
+            value.cell == value.cell.placed_at(0) && value.cell.holds(&value.content, depth);
         sound.then_some((value, elements.0))
     }
 

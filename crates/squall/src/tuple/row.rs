@@ -9,11 +9,13 @@
 //! its cell. The prefix of any other row gives its stream and the size of each part. No row
 //! depends on another, so any run of whole rows is a batch.
 
+use serde::{Deserialize, Serialize};
+
 use super::cell::{self, CELL_BYTES, Cell, Encoded};
 
 /// The id of a tuple tree. Its top 16 bits are the spout's task and so are never all zero, which
 /// leaves the small numbers for the markers below.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Root(pub(crate) u64);
 
 impl Root {
@@ -49,7 +51,7 @@ pub(crate) const MAX_STREAMS: usize = 10_000;
 const STREAM_MASK: usize = (1 << 14) - 1;
 
 /// The batch that a tuple belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct BatchTag {
     /// The tree of this attempt at the batch, which no other attempt shares.
     pub(crate) attempt: Root,
@@ -170,6 +172,34 @@ impl<'a> Row<'a> {
         let (extension, rest) = cells.split_at_checked(1 + first.low as u32 as usize)?;
         let (plain, rest) = rest.split_at_checked(1 + width)?;
         Some((Self { extension, plain }, rest))
+    }
+
+    /// Whether cells from outside the process are whole rows that are safe to read. `width` gives the
+    /// number of values on a stream, and `is_known` says whether a tree can exist.
+    pub(crate) fn are_sound(
+        mut cells: &[Cell],
+        width: impl Fn(Option<usize>) -> Option<usize>,
+        is_known: impl Fn(Root) -> bool,
+    ) -> bool {
+        let usual = width(None);
+        while !cells.is_empty() {
+            let width = Row::stream_of_first(cells).map_or(usual, |stream| width(Some(stream)));
+            let Some((row, rest)) = width.and_then(|width| Row::split(cells, width)) else {
+                return false;
+            };
+            let trees_known = match row.root() {
+                root if row.extension.is_empty() => root == Root::NONE || is_known(root),
+                _ => {
+                    let attempt = row.batch().map(|batch| batch.attempt);
+                    row.trees().map(|(root, _)| root).chain(attempt).all(&is_known)
+                }
+            };
+            if !trees_known || !row.values().iter().all(|cell| cell.is_sound_in(row.payload())) {
+                return false;
+            }
+            cells = rest;
+        }
+        true
     }
 
     /// The row's only tree, [`Root::NONE`] or [`Root::EXTENDED`].

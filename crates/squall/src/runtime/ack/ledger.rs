@@ -206,7 +206,8 @@ impl<Id> Ledger<Id> {
                 if reason.kind() != FailKind::Stopped =>
             {
                 attempts.setbacks += 1;
-                attempts.failures += usize::from(reason.kind() != FailKind::Transient);
+                let blameless = [FailKind::Transient, FailKind::Disconnected];
+                attempts.failures += usize::from(!blameless.contains(&reason.kind()));
                 let mut wait = retries.wait_after(attempts.setbacks);
                 if attempts.failures > retries.limit && attempts.dead.is_none() {
                     attempts.dead = Some((reason.clone(), attempts.failures));

@@ -23,6 +23,8 @@ pub(crate) struct PendingLimit {
     timeout: Option<Duration>,
     changed_at: Time,
     measured_at: Time,
+    /// When a delay that is not yet known was first asked for.
+    wanted_at: Option<Time>,
 }
 
 impl PendingLimit {
@@ -33,7 +35,7 @@ impl PendingLimit {
             None if settings.timeouts_enabled => (1, Some(settings.message_timeout)),
             None => (CEILING, None),
         };
-        Self { limit, timeout, changed_at: Time::START, measured_at: Time::START }
+        Self { limit, timeout, changed_at: Time::START, measured_at: Time::START, wanted_at: None }
     }
 
     #[inline]
@@ -43,19 +45,26 @@ impl PendingLimit {
 
     /// Moves the limit, given that a tuple now spends about `delay()` in queues. Gives the time to
     /// steer again if the spout is still held back.
+    ///
+    /// `delay` must be no older than the time that it is given, and is `None` while that is not known.
     pub(crate) fn steer(
         &mut self,
         now: Time,
         pending: usize,
-        delay: impl FnOnce() -> Duration,
+        delay: impl FnOnce(Time) -> Option<Duration>,
     ) -> Time {
         let Some(timeout) = self.timeout else { return Time::NEVER };
         // Measuring the delay visits every task downstream, so do it rarely unless held back.
         if pending < self.limit && now - self.measured_at < timeout / 64 {
             return Time::NEVER;
         }
-        self.measured_at = now;
-        let (delay, steady_for) = (delay(), now - self.changed_at);
+        let wanted_at = *self.wanted_at.get_or_insert(now);
+        let Some(delay) = delay(wanted_at) else {
+            return now
+                + ((now - wanted_at) / 4).clamp(SHORTEST_RECHECK, timeout.max(SHORTEST_RECHECK));
+        };
+        (self.measured_at, self.wanted_at) = (now, None);
+        let steady_for = now - self.changed_at;
         // A change takes about one delay to show in the delay. Doubling at under T/16 therefore
         // leads to at most T/8, and the rest is margin for bolts that slow down.
         let limit = if delay > timeout / 4 && steady_for > delay / 2 {
@@ -90,7 +99,7 @@ mod tests {
     fn settle(limit: &mut PendingLimit, from: Time, delay_per_tuple: Duration) {
         for step in 1..10_000 {
             let pending = limit.get();
-            limit.steer(from + step * MS, pending, || delay_per_tuple * pending as u32);
+            limit.steer(from + step * MS, pending, |_| Some(delay_per_tuple * pending as u32));
         }
     }
 

@@ -22,13 +22,15 @@ pub(crate) use sender::AckSender;
 pub(crate) use tracker::{Tracker, Verdict};
 pub(crate) use trees::{NewTree, Trees};
 
+use serde::{Deserialize, Serialize};
+
 use crate::component::FailReason;
 use crate::time::Time;
 use crate::tuple::TaskId;
 use crate::tuple::row::Root;
 
 /// News about one tree.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum AckUpdate {
     Xor(u64),
     Fail(FailReason),
@@ -59,6 +61,15 @@ impl Root {
     #[inline(always)]
     pub(crate) fn steps_after(self, earlier: Self) -> u64 {
         self.0.wrapping_sub(earlier.0) & COUNTER_MASK
+    }
+
+    pub(crate) fn incarnation(self) -> u64 {
+        (self.0 & COUNTER_MASK) >> 32
+    }
+
+    /// This root, or the first of `incarnation` if that is later.
+    pub(crate) fn no_earlier_than(self, incarnation: u64) -> Self {
+        self.max(Self::first_of(self.spout()).plus(incarnation << 32))
     }
 
     /// The first root of the incarnation after this one's, so that updates for the trees of a

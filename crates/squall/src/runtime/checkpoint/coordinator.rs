@@ -66,17 +66,22 @@ impl Coordinator {
             .passed_over
             .iter()
             .for_each(|why| log::warn(name, format_args!("{why}; falling back")));
-        if let Some((id, checkpoint)) = opened.latest {
-            self.check_claimed(id, &checkpoint)?;
-            *self.board.restored.lock() = Some(Arc::new(checkpoint));
-            self.board.restored_id.store(id, SeqCst);
-            self.board.committed.store(id, SeqCst);
-        }
-        self.board.epoch.store(opened.journal.epoch(), SeqCst);
+        let (id, checkpoint) = opened.latest.unwrap_or_default();
+        self.check_claimed(id, &checkpoint)?;
+        let start = (opened.journal.epoch(), id, checkpoint);
+        self.board
+            .announce_start(start, &self.deployment, self.run.plan())
+            .map_err(JournalError::Refused)?;
         self.journal = Some(opened.journal);
         self.due_at = self.run.now() + settings.checkpoint_interval;
-        self.deployment.wake_all();
         Ok(())
+    }
+
+    fn announce(&self, wanted: u64, committed: u64, concluded: bool) -> Result<(), JournalError> {
+        let progress = (wanted, committed, concluded);
+        self.board
+            .announce_progress(progress, &self.deployment, self.run.plan())
+            .map_err(JournalError::Refused)
     }
 
     /// Refuses state whose component is gone, which is most often a rename.
@@ -114,21 +119,20 @@ impl Coordinator {
                 if !self.is_last && !hurried && now < self.due_at {
                     return Ok(false);
                 }
-                self.board.wanted.store(journal.next_id(), SeqCst);
+                let id = journal.next_id();
                 (self.stage, self.due_at) =
                     (Stage::Collecting, now + plan.settings.message_timeout);
-                plan.spout_tasks().for_each(|spout| self.deployment.mailbox(spout).interrupt());
+                self.announce(id, self.board.committed.load(SeqCst), false)?;
             }
             (Some(_), Stage::Collecting) => return Ok(self.collect(now)),
             (Some(journal), Stage::Writing(checkpoint)) => {
                 let id = journal.next_id();
                 journal.append(checkpoint)?;
                 self.run.run_counters().checkpoints.add(1);
-                self.board.committed.store(id, SeqCst);
-                self.board.concluded.store(self.is_last, SeqCst);
+
                 self.stage = Stage::Resting;
                 self.due_at = (now + plan.settings.checkpoint_interval).max(self.run.now());
-                self.deployment.wake_all();
+                self.announce(id, id, self.is_last)?;
             }
         }
         self.outage.reset();
@@ -172,7 +176,7 @@ impl Task for Coordinator {
             return Progress::Done;
         }
         // Opening the journal would fence a run that this one is only standing by for.
-        if !self.run.was_ever_active() {
+        if !self.run.was_ever_active() || !self.deployment.has_heard_peers() {
             return Progress::IDLE;
         }
         // A store's client is not ours, and its panic must end the run, not leave it waiting.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::Board;
+use super::{Board, News};
 use crate::component::Failure;
 use crate::runtime::TaskCore;
 use crate::runtime::markers::Marker;
@@ -14,6 +14,7 @@ pub(crate) struct Participant {
     board: Arc<Board>,
     saved: u64,
     committed: u64,
+    dry: bool,
 }
 
 /// What the engine restores for a task, besides the state that its component names.
@@ -29,7 +30,7 @@ impl Participant {
     /// `None` unless the topology takes checkpoints.
     pub(crate) fn of(core: &Arc<TaskCore>) -> Option<Self> {
         let board = core.deployment().checkpoints()?.clone();
-        Some(Self { core: core.clone(), board, saved: 0, committed: 0 })
+        Some(Self { core: core.clone(), board, saved: 0, committed: 0, dry: false })
     }
 
     /// Fills in the state that `visit` names. State that cannot be read or is not named is
@@ -97,9 +98,17 @@ impl Participant {
         snapshot.sections = visited.sections;
         self.saved = id;
         self.core.broadcast(&Marker::Barrier(id));
-        self.board.snapshots.lock().insert(self.core.id(), snapshot);
-        self.board.coordinator.wake();
-        Ok(())
+        self.report(News::Saved(self.core.id(), snapshot))
+    }
+
+    fn report(&self, news: News) -> Result<(), Failure> {
+        self.board.report(news, self.core.deployment(), self.core.plan()).map_err(Failure::fatal)
+    }
+
+    /// The next barrier, and the end of input, come only after the last checkpoint is committed.
+    /// From another worker they can overtake the news of that.
+    pub(crate) fn take_last_as_committed(&self) {
+        self.board.committed.fetch_max(self.saved, SeqCst);
     }
 
     /// Calls `commit` if a checkpoint has been committed since it last succeeded. The checkpoint
@@ -117,10 +126,10 @@ impl Participant {
     }
 
     /// Says that this spout will emit no more, and asks whether it may end.
-    pub(crate) fn may_end(&self) -> bool {
-        if self.board.dry_spouts.lock().insert(self.core.id()) {
-            self.board.coordinator.wake();
+    pub(crate) fn may_end(&mut self) -> Result<bool, Failure> {
+        if !std::mem::replace(&mut self.dry, true) {
+            self.report(News::Dry(self.core.id()))?;
         }
-        self.board.concluded.load(SeqCst) && self.committed == self.board.committed.load(SeqCst)
+        Ok(self.board.concluded.load(SeqCst) && self.committed == self.board.committed.load(SeqCst))
     }
 }

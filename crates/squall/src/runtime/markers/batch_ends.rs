@@ -11,11 +11,13 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::time::Time;
 use crate::tuple::row::{BatchTag, Root};
 
 /// A marker, or a commit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct BatchEnd {
     pub(crate) tag: BatchTag,
     /// The tree that this message is an edge of.

@@ -23,9 +23,11 @@ pub(crate) use inflow::Inflow;
 pub(crate) use quiescence::{CycleMessage, Order, Quiescence, Report, channel_weight};
 pub(crate) use watermarks::{WatermarkMerge, WatermarkSource};
 
+use serde::{Deserialize, Serialize};
+
 use crate::component::Watermark;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Marker {
     /// The sender has nothing more for now.
     Flush,
@@ -33,7 +35,15 @@ pub(crate) enum Marker {
     End,
     /// The sender has saved its state for this checkpoint.
     Barrier(u64),
-    Watermark(Watermark),
+    Watermark(#[serde(with = "WatermarkParts")] Watermark),
     /// The sender has finished a batch.
     BatchEnd(Box<BatchEnd>),
+}
+
+/// Keeps serde out of the public type's promises.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Watermark")]
+struct WatermarkParts {
+    time: Option<i64>,
+    idle: bool,
 }

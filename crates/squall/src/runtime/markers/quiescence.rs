@@ -10,16 +10,20 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::random::Random;
 use crate::tuple::TaskId;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum CycleMessage {
     Report(TaskId, Report),
     Order(Order),
+    /// A report or an order may have been lost, so report again.
+    Recount,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Report {
     pub(crate) balance: u64,
     /// The task has had tuples since its last `finish`.
@@ -28,7 +32,7 @@ pub(crate) struct Report {
     pub(crate) ended: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Order {
     /// Call `finish`, and report again.
     Finish,

@@ -3,17 +3,23 @@
 //! A sender whose channel is over its credit takes no more input until the receiver has read half
 //! of it. That stops it between calls, which costs nothing. Only a single call that emits past the
 //! cap has to wait inside `emit`.
+//!
+//! A channel between two workers exists in both. The receiver's twin is sent what arrives, and passes
+//! its credit back.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{AckMessage, Batch, Mailbox, Message, SpoutGate};
+use crate::component::Watermark;
 use crate::config::Settings;
 use crate::runtime::markers::Marker;
 use crate::runtime::scheduler::Fault;
+use crate::runtime::transport::Inlet;
+use crate::time::Time;
 use crate::tuple::cell::CELL_BYTES;
 
 /// What a channel carries, and so what happens when it is full.
@@ -70,7 +76,11 @@ struct State {
     full: bool,
     /// No rows have followed the last flush marker.
     dry: bool,
+    ended: bool,
+    watermark: Option<Watermark>,
     sent_bytes: u64,
+    /// Bytes read since a remote sender was last made to hear of it.
+    untold_bytes: usize,
 }
 
 impl Channel {
@@ -114,8 +124,9 @@ impl Channel {
         self.queued_bytes() > self.limits.cap_bytes
     }
 
-    pub(super) fn send(&self, batch: Batch) {
-        let dropped = self.sender.executor().driver().injects(Fault::Drop);
+    pub(crate) fn send(&self, batch: Batch) {
+        let driver = self.sender.executor().driver();
+        let dropped = self.receiver.link().is_none() && driver.injects(Fault::Drop);
         match self.flow {
             Flow::Acks if dropped => return,
             Flow::Acks => return self.receiver.post_ack(AckMessage::Batch(batch)),
@@ -123,6 +134,7 @@ impl Channel {
         }
         let mut state = self.state.lock();
         state.dry = false;
+        state.watermark.iter_mut().for_each(|watermark| watermark.idle = false);
         state.sent_bytes += batch.bytes() as u64;
         let queued = self.queued_bytes() + batch.bytes();
         self.queued_bytes.store(queued, Ordering::Relaxed);
@@ -147,19 +159,76 @@ impl Channel {
     /// no rows have followed the last one.
     pub(crate) fn send_marker(&self, marker: Marker) {
         let mut state = self.state.lock();
-        if marker == Marker::Flush && std::mem::replace(&mut state.dry, true) {
-            return;
+        match marker {
+            Marker::Flush if std::mem::replace(&mut state.dry, true) => return,
+            Marker::End => state.ended = true,
+            Marker::Watermark(watermark) => state.watermark = Some(watermark),
+            _ => {}
         }
         self.receiver.put(Message::Marker { input: self.input, marker }, false);
         drop(state);
         self.receiver.wake();
     }
 
+    /// Sends again the markers that still hold, for a receiver that may have missed them.
+    pub(crate) fn restate_markers(&self) {
+        let state = self.state.lock();
+        let watermark = state.watermark.map(Marker::Watermark);
+        let markers =
+            [watermark, state.dry.then_some(Marker::Flush), state.ended.then_some(Marker::End)];
+        for marker in markers.into_iter().flatten() {
+            self.receiver.put(Message::Marker { input: self.input, marker }, false);
+        }
+    }
+
+    /// Counts bytes that the sender's forerunner sent as sent and read.
+    pub(crate) fn inherit(&self, bytes: u64) {
+        self.state.lock().sent_bytes += bytes;
+    }
+
+    /// Counts what a remote sender has written, and has not come, as sent and read. Then tells it
+    /// its credit again.
+    pub(crate) fn write_off_up_to(&self, written: u64, now: Time) {
+        let mut state = self.state.lock();
+        let bytes = written.saturating_sub(state.sent_bytes);
+        if bytes > 0 {
+            state.sent_bytes = written;
+            self.receiver.put(Message::Missed { input: self.input, bytes, noticed_at: now }, false);
+        }
+        self.tell_credit(&mut state, true);
+        drop(state);
+        self.receiver.wake();
+    }
+
+    fn tell_credit(&self, state: &mut State, pressing: bool) {
+        if let Some(link) = self.sender.link().filter(|_| state.sent_bytes > 0) {
+            let bytes_read = state.sent_bytes - self.queued_bytes() as u64;
+            link.give_credit(Inlet(self.receiver.task(), self.input), bytes_read, pressing);
+            state.untold_bytes *= usize::from(!pressing);
+        }
+    }
+
     /// Gives back the credit for bytes that the receiver has read.
     pub(crate) fn repay(&self, bytes: usize) {
-        let mut state = self.state.lock();
+        self.repay_in(self.state.lock(), bytes);
+    }
+
+    /// As [`repay`](Self::repay), given all that a remote receiver has ever read.
+    pub(crate) fn repay_up_to(&self, bytes_read: u64) {
+        let state = self.state.lock();
+        let unread = state.sent_bytes.saturating_sub(bytes_read);
+        self.repay_in(state, (self.queued_bytes() as u64).saturating_sub(unread) as usize);
+    }
+
+    fn repay_in(&self, mut state: MutexGuard<State>, bytes: usize) {
         let queued = self.queued_bytes() - bytes;
         self.queued_bytes.store(queued, Ordering::Relaxed);
+        if self.sender.link().is_some() {
+            // A sender resumes at half its credit, so it is never left waiting for less than this.
+            state.untold_bytes += bytes;
+            let pressing = state.untold_bytes > self.limits.credit_bytes / 4;
+            self.tell_credit(&mut state, pressing);
+        }
         if queued <= self.limits.credit_bytes / 2 && std::mem::take(&mut state.full) {
             drop(state);
             self.room.notify_all();

@@ -8,9 +8,11 @@ use std::task::Wake;
 use parking_lot::Mutex;
 
 use super::Batch;
+use crate::component::FailReason;
 use crate::runtime::ack::AckUpdate;
 use crate::runtime::markers::{BatchEnd, CycleMessage, Marker};
 use crate::runtime::scheduler::Executor;
+use crate::runtime::transport::Link;
 use crate::time::{AtomicTime, Time};
 use crate::tuple::TaskId;
 use crate::tuple::row::Root;
@@ -30,6 +32,12 @@ pub(crate) enum Message {
         input: usize,
         lost: Batch,
     },
+    /// The same for rows that a connection lost, at some time before `noticed_at`.
+    Missed {
+        input: usize,
+        bytes: u64,
+        noticed_at: Time,
+    },
     Cycle(CycleMessage),
     /// It is this batch's turn to finish in order.
     Commit(Box<BatchEnd>),
@@ -40,10 +48,15 @@ pub(crate) enum AckMessage {
     /// Each cell is a root and what to XOR into its tree.
     Batch(Batch),
     One(Root, AckUpdate),
+    /// Every open tree has failed.
+    AllFailed(FailReason),
 }
 
+/// One that stands in for a task in another worker passes all on to its link, and shows the signals
+/// that it was last told.
 pub(crate) struct Mailbox {
     task: TaskId,
+    link: Option<Arc<Link>>,
     executor: Arc<Executor>,
     lanes: Mutex<Lanes>,
     closed: AtomicBool,
@@ -81,9 +94,10 @@ impl Message {
     /// The input that the message came on, if it came on a channel.
     pub(crate) fn input(&self) -> Option<usize> {
         match self {
-            Self::Rows { input, .. } | Self::Marker { input, .. } | Self::Gap { input, .. } => {
-                Some(*input)
-            }
+            Self::Missed { input, .. }
+            | Self::Rows { input, .. }
+            | Self::Marker { input, .. }
+            | Self::Gap { input, .. } => Some(*input),
             Self::Cycle(_) | Self::Commit(_) => None,
         }
     }
@@ -93,9 +107,10 @@ impl Message {
 }
 
 impl Mailbox {
-    pub(crate) fn new(task: TaskId, executor: Arc<Executor>) -> Arc<Self> {
+    pub(crate) fn new(task: TaskId, executor: Arc<Executor>, link: Option<Arc<Link>>) -> Arc<Self> {
         Arc::new(Self {
             task,
+            link,
             executor,
             lanes: Mutex::default(),
             closed: AtomicBool::new(false),
@@ -110,6 +125,11 @@ impl Mailbox {
 
     pub(crate) fn task(&self) -> TaskId {
         self.task
+    }
+
+    /// The way to the task, if it is in another worker.
+    pub(crate) fn link(&self) -> Option<&Arc<Link>> {
+        self.link.as_ref()
     }
 
     #[inline]
@@ -139,6 +159,9 @@ impl Mailbox {
         if self.is_closed() {
             return;
         }
+        if let Some(link) = &self.link {
+            return link.deliver(self.task, message);
+        }
         if let Some(sent_at) = message.rows_sent_at().filter(|at| *at < self.oldest_queued.get()) {
             self.oldest_queued.set(sent_at);
         }
@@ -165,10 +188,17 @@ impl Mailbox {
         self.oldest_queued.get().min(self.oldest_in_hand.get())
     }
 
+    pub(crate) fn set_waiting_since(&self, time: Time) {
+        self.oldest_queued.set(time);
+    }
+
     pub(crate) fn post_ack(&self, message: AckMessage) {
         let mut lanes = self.lanes.lock();
         if self.is_closed() {
             return;
+        }
+        if let Some(link) = &self.link {
+            return link.deliver_ack(self.task, message);
         }
         lanes.acks.push(message);
         let ack_executor = lanes.ack_executor.clone();

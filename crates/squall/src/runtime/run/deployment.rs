@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use crate::runtime::checkpoint::Board;
 use crate::runtime::queue::{Mailbox, SpoutGate};
 use crate::runtime::scheduler::Executor;
+use crate::runtime::transport::{Link, Peers};
 use crate::state::Table;
 use crate::tuple::TaskId;
 
@@ -21,6 +22,8 @@ pub(crate) struct Deployment {
     rollback: OnceLock<Rollback>,
     /// By state spout.
     tables: BTreeMap<String, Table>,
+    /// `None` if the topology has one worker.
+    peers: Option<Arc<Peers>>,
     unstarted: Mutex<BTreeSet<TaskId>>,
     /// The tasks that have not ended, each with its number of parts: a spout's ack handler is one.
     live: Mutex<BTreeMap<TaskId, usize>>,
@@ -40,10 +43,12 @@ impl Deployment {
         spout_gate: Arc<SpoutGate>,
         checkpoints: Option<Arc<Board>>,
         tables: BTreeMap<String, Table>,
+        peers: Option<Arc<Peers>>,
         overseer: Arc<Executor>,
     ) -> Arc<Self> {
-        let unstarted = Mutex::new(mailboxes.iter().map(|mailbox| mailbox.task()).collect());
-        let live = Mutex::new(mailboxes.iter().map(|mailbox| (mailbox.task(), 1)).collect());
+        let here = mailboxes.iter().filter(|mailbox| mailbox.link().is_none());
+        let unstarted = Mutex::new(here.clone().map(|mailbox| mailbox.task()).collect());
+        let live = Mutex::new(here.map(|mailbox| (mailbox.task(), 1)).collect());
         Arc::new(Self {
             mailboxes,
             spout_gate,
@@ -51,6 +56,7 @@ impl Deployment {
             checkpoints,
             rollback: OnceLock::new(),
             tables,
+            peers,
             unstarted,
             live,
             overseer,
@@ -65,8 +71,25 @@ impl Deployment {
         &self.spout_gate
     }
 
+    pub(crate) fn peers(&self) -> Option<&Arc<Peers>> {
+        self.peers.as_ref()
+    }
+
+    pub(crate) fn links(&self) -> &[Arc<Link>] {
+        self.peers.as_ref().map_or(&[], |peers| peers.links())
+    }
+
+    /// No task starts until every other worker has said where it stands.
+    pub(crate) fn has_heard_peers(&self) -> bool {
+        self.peers.as_ref().is_none_or(|peers| peers.first_incarnation().is_some())
+    }
+
+    pub(crate) fn wake_overseer(&self) {
+        self.overseer.wake();
+    }
+
     /// Makes every task look at the topology's status after its current call.
-    pub(super) fn interrupt_all(&self) {
+    pub(crate) fn interrupt_all(&self) {
         self.mailboxes.iter().for_each(|mailbox| mailbox.interrupt());
         self.checkpoints.iter().for_each(|board| board.coordinator().wake());
     }
@@ -96,6 +119,7 @@ impl Deployment {
     pub(super) fn halt(&self) {
         if !self.halted.swap(true, SeqCst) {
             self.mailboxes.iter().for_each(|mailbox| mailbox.close());
+            self.links().iter().for_each(|link| link.close(self.overseer.driver().now()));
             self.interrupt_all();
         }
     }

@@ -18,6 +18,7 @@ pub use outcome::{Completion, Counts, Ending, TopologyStatus};
 use parking_lot::{Condvar, Mutex};
 
 use super::scheduler::{Driver, Executor};
+use super::transport::{Mesh, Site};
 use crate::component::SharedFactory;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
@@ -36,6 +37,8 @@ pub(crate) struct Run {
     name: String,
     id: String,
     plan: Plan,
+    /// `None` unless a launcher has made this process a worker.
+    site: Option<Arc<Site>>,
     /// Dropped when the run ends, and with it whatever the factories captured.
     code: Mutex<Option<Arc<Code>>>,
     overseer: Arc<Executor>,
@@ -55,6 +58,7 @@ pub(crate) struct Run {
 #[derive(Default)]
 struct State {
     deployment: Option<Arc<Deployment>>,
+    mesh: Option<Arc<Mesh>>,
     drain: Option<Drain>,
     failure: Option<Error>,
     outcome: Option<Result<Completion>>,
@@ -78,16 +82,40 @@ impl Run {
         config: &Config,
         topology: Topology,
     ) -> Result<Arc<Self>> {
+        let id = format!("{name}-{serial}-{}", driver.epoch_ms() / 1000);
+        Self::create(driver, (name, id), config, topology, None)
+    }
+
+    /// As [`new`](Self::new), for one worker's part of a topology.
+    pub(crate) fn at_site(
+        driver: Arc<dyn Driver>,
+        name: &str,
+        config: &Config,
+        topology: Topology,
+        site: Site,
+    ) -> Result<Arc<Self>> {
+        Self::create(driver, (name, site.topology_id.clone()), config, topology, Some(site))
+    }
+
+    fn create(
+        driver: Arc<dyn Driver>,
+        (name, id): (&str, String),
+        config: &Config,
+        topology: Topology,
+        site: Option<Site>,
+    ) -> Result<Arc<Self>> {
         let (mut plan, code) = topology.into_plan(name, config)?;
         plan.read_secrets().inspect_err(|error| code.fail_feeds(error))?;
+        site.iter().for_each(|site| plan.place_on(&site.nodes));
         Ok(Arc::new(Self {
             name: name.to_owned(),
-            id: format!("{name}-{serial}-{}", driver.epoch_ms() / 1000),
-            code: Mutex::new(Some(Arc::new(code))),
+            id,
+            code: Mutex::new(Some(code)),
             submitted_at: driver.now(),
             submitted_ms: driver.epoch_ms() as i64,
             overseer: Executor::new(driver),
-            writer: Writer::new(),
+            writer: Writer::new(site.as_ref().map(Site::tenure)),
+            site: site.map(Arc::new),
             active: AtomicBool::new(false),
             ever_active: AtomicBool::new(false),
             draining: AtomicBool::new(false),
@@ -100,7 +128,9 @@ impl Run {
     }
 
     pub(crate) fn start(self: &Arc<Self>, active: bool) {
-        self.plan.warnings.iter().for_each(|warning| log::warn(&self.name, warning));
+        if self.is_first_worker() {
+            self.plan.warnings.iter().for_each(|warning| log::warn(&self.name, warning));
+        }
         self.active.store(active, SeqCst);
         self.ever_active.store(active, SeqCst);
         self.overseer.start(vec![Box::new(overseer::Overseer::new(self.clone()))]);
@@ -116,6 +146,34 @@ impl Run {
 
     pub(crate) fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    pub(crate) fn site(&self) -> Option<&Arc<Site>> {
+        self.site.as_ref()
+    }
+
+    /// What concerns the whole topology is said and counted by one worker.
+    fn is_first_worker(&self) -> bool {
+        self.site.as_ref().is_none_or(|site| site.worker == 0)
+    }
+
+    /// The links of the current deployment.
+    pub(crate) fn mesh(&self) -> Option<Arc<Mesh>> {
+        self.state.lock().mesh.clone()
+    }
+
+    /// A worker that this one has no link to.
+    pub(crate) fn absent_peer(&self) -> Option<usize> {
+        let deployment = self.state.lock().deployment.clone()?;
+        deployment.peers()?.longest_absent().map(|(_, peer)| peer)
+    }
+
+    /// What keeps the tasks of this worker from all having started, if anything.
+    pub(crate) fn awaited(&self) -> Option<String> {
+        let Some(deployment) = self.state.lock().deployment.clone() else {
+            return Some("its tasks to be made".to_owned());
+        };
+        deployment.first_unstarted().map(|task| format!("{} to start", self.plan.describe(task)))
     }
 
     fn driver(&self) -> &Arc<dyn Driver> {

@@ -62,11 +62,18 @@ macro_rules! counts {
             $(pub(crate) $name: Counter,)+
         }
 
+        impl std::iter::Sum for Counts {
+            fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+                all.fold(Self::default(), |sum, counts| Self {
+                    $($name: sum.$name.saturating_add(counts.$name),)+
+                })
+            }
+        }
+
         impl Counters {
             pub(crate) fn sum<'a>(all: impl IntoIterator<Item = &'a Self>) -> Counts {
-                all.into_iter().fold(Counts::default(), |sum, counters| Counts {
-                    $($name: sum.$name + counters.$name.0.load(Relaxed),)+
-                })
+                let read = |counters: &Self| Counts { $($name: counters.$name.0.load(Relaxed),)+ };
+                all.into_iter().map(read).sum()
             }
         }
     };
@@ -98,6 +105,9 @@ counts! {
     /// Returns to the last checkpoint. Only a whole topology has any. The other counts include
     /// the work that was done again.
     rollbacks,
+    /// Under acks, the times that a worker lost its link to another. Tracked tuples that were on the
+    /// way fail, and untracked ones are lost without being counted.
+    disconnections,
 }
 
 /// How a run came to its end.
@@ -125,7 +135,7 @@ pub struct Completion {
 }
 
 impl Completion {
-    pub(super) fn new(
+    pub(crate) fn new(
         ending: Ending,
         counts: Counts,
         elapsed: Duration,
@@ -156,10 +166,11 @@ impl Completion {
     }
 
     /// Whether every tuple emitted was processed once: no tree failed, no tuple was lost or late, no
-    /// task was restarted, and the run was not cut short. A rollback leaves a run exact.
+    /// task was restarted, no link broke, and the run was not cut short. A rollback leaves a run exact.
     pub fn is_exact(&self) -> bool {
-        let Counts { failed, lost, restarts, retries, dead_letters, late, .. } = self.counts;
-        [failed, lost, restarts, retries, dead_letters, late] == [0; 6]
+        let Counts { failed, lost, restarts, retries, dead_letters, late, disconnections, .. } =
+            self.counts;
+        [failed, lost, restarts, retries, dead_letters, late, disconnections] == [0; 7]
             && self.ending != Ending::CutShort
     }
 }
@@ -174,12 +185,13 @@ impl fmt::Display for Completion {
         let Counts { acked, failed, lost, restarts, .. } = self.counts;
         write!(f, "{ending} after {:.2?}: {acked} acked, {failed} failed, ", self.elapsed)?;
         write!(f, "{lost} untracked lost, {restarts} restarts")?;
-        let Counts { retries, dead_letters, late, rollbacks, .. } = self.counts;
+        let Counts { retries, dead_letters, late, rollbacks, disconnections, .. } = self.counts;
         let others = [
             (retries, "retries"),
             (dead_letters, "dead letters"),
             (late, "late"),
             (rollbacks, "rollbacks"),
+            (disconnections, "broken links"),
         ];
         others
             .iter()

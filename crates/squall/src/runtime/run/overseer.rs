@@ -20,6 +20,9 @@ const SPOUT_PATIENCE: Duration = Duration::from_millis(200);
 /// How long halted tasks get to return from their current call and clean up.
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
+/// No worker is restarted during a drain, so one that has been away this long is not waited for.
+const PEER_PATIENCE: Duration = Duration::from_secs(3);
+
 pub(super) struct Overseer {
     run: Arc<Run>,
     wiring: Option<Wiring>,
@@ -28,6 +31,8 @@ pub(super) struct Overseer {
     rollbacks: Restarts,
     /// When to deploy again, after a rollback.
     resume_at: Option<Time>,
+    /// Whether there has been a rollback.
+    recovering: bool,
     /// When to say which task the spouts still wait for, if any.
     start_due_at: Option<Time>,
     /// Every spout and bolt ended by itself, and only state spouts had to be halted.
@@ -44,6 +49,7 @@ impl Overseer {
             rollbacks: Restarts::default(),
             resume_at: None,
             start_due_at: None,
+            recovering: false,
             ran_out: false,
         }
     }
@@ -51,25 +57,30 @@ impl Overseer {
     /// Reports a start that takes as long as a tuple may, once. Gives the time to look again.
     fn watch_start(&mut self, wiring: &Wiring, now: Time) -> Time {
         let unstarted = wiring.deployment.first_unstarted().filter(|_| self.run.was_ever_active());
-        let Some(task) = unstarted.map(|task| &wiring.cores[task.slot()]) else {
+        let Some(task) = unstarted.and_then(|task| wiring.cores.get(&task)) else {
             return Time::NEVER;
         };
         let due_at =
             self.start_due_at.get_or_insert(now + self.run.plan().settings.message_timeout);
         if now >= *due_at {
             *due_at = Time::NEVER;
-            self.run.record_own_error(match task.awaited_table() {
-                Some(table) => {
+            self.run.record_own_error(match (self.run.absent_peer(), task.awaited_table()) {
+                (Some(peer), _) => format!("no tuple flows yet: there is no link to worker {peer}"),
+                (None, Some(table)) => {
                     format!("no tuple flows yet: {task} waits for {table:?} to load its table")
                 }
-                None => format!("no tuple flows yet: {task} has not started"),
+                (None, None) => format!("no tuple flows yet: {task} has not started"),
             });
         }
         *due_at
     }
 
     /// Moves a drain along, and gives the time to look at it again.
-    fn watch_drain(&mut self, wiring: &Wiring, drain: Drain, now: Time) -> Time {
+    fn watch_drain(&mut self, wiring: &Wiring, mut drain: Drain, now: Time) -> Time {
+        if let Some((since, _)) = wiring.deployment.peers().and_then(|peers| peers.longest_absent())
+        {
+            drain.deadline = drain.deadline.min(since.max(drain.began) + PEER_PATIENCE);
+        }
         if now >= drain.deadline || !self.run.was_ever_active() {
             wiring.deployment.halt();
             return Time::NEVER;
@@ -82,7 +93,7 @@ impl Overseer {
         if wiring.deployment.checkpoints().is_none()
             && !std::mem::replace(&mut self.flushed_for_spouts, true)
         {
-            let spouts = wiring.cores.iter().filter(|core| core.component().is_spout);
+            let spouts = wiring.cores.values().filter(|core| core.component().is_spout);
             spouts.for_each(|spout| spout.broadcast(&Marker::Flush));
         }
         drain.deadline
@@ -112,21 +123,32 @@ impl Overseer {
         let elapsed = *state.ended_at.insert(run.driver().now()) - run.submitted_at;
         let completion = Completion::new(ending, run.counts(), elapsed, abandoned);
         state.outcome = Some(state.failure.clone().map_or(Ok(completion), Err));
-        state.deployment = None;
+        (state.deployment, state.mesh) = (None, None);
         run.ended.notify_all();
         Progress::Done
     }
 
     fn deploy(&self) -> Wiring {
         let wiring = Wiring::new(&self.run);
-        self.run.state.lock().deployment = Some(wiring.deployment.clone());
+        let mut state = self.run.state.lock();
+        (state.deployment, state.mesh) = (Some(wiring.deployment.clone()), wiring.mesh.clone());
+        drop(state);
         // A failure that came during the wiring halted only the deployment before this one.
         if self.run.state.lock().failure.is_some() {
             wiring.deployment.halt();
         }
         let code = self.run.code.lock().clone();
-        code.inspect(|code| wiring.start(&self.run, code, self.resume_at.is_some()));
+        code.inspect(|code| wiring.start(&self.run, code, self.recovering));
         wiring
+    }
+
+    /// Says that this worker's tasks have ended, and asks whether those of all have.
+    fn may_leave(&self, wiring: &Wiring) -> bool {
+        let (Some(peers), Some(site)) = (wiring.deployment.peers(), self.run.site()) else {
+            return true;
+        };
+        peers.note_finished(site.worker);
+        peers.may_leave()
     }
 
     /// Whether the run is to end, and so must not be deployed again.
@@ -138,10 +160,10 @@ impl Overseer {
     /// Sets the time to deploy again, unless the topology has been rolled back too often.
     fn plan_recovery(&mut self, rollback: &Rollback, now: Time) {
         let (cause, allowed) = (&rollback.cause, self.run.plan().settings.max_restarts);
-        self.halted_at = None;
+        (self.halted_at, self.recovering) = (None, true);
         self.resume_at = self.rollbacks.after_death(now, allowed, rollback.excused);
         if self.resume_at.is_some() {
-            self.run.run_counters().rollbacks.add(1);
+            self.run.run_counters().rollbacks.add(self.run.is_first_worker().into());
             self.run.record_own_error(format!("rolling back, since {cause}"));
         } else {
             let message = format!("gave up after {allowed} rollbacks, since {cause}");
@@ -164,27 +186,34 @@ impl Task for Overseer {
             (None, _) => self.deploy(),
         };
         let live = wiring.deployment.live_tasks();
-        let drain = self.run.state.lock().drain.filter(|_| !live.is_empty());
-        let mut again_at =
-            drain.map_or(Time::NEVER, |drain| self.watch_drain(&wiring, drain, turn.now));
-        again_at = again_at.min(self.watch_start(&wiring, turn.now));
         let is_state_spout =
             |task: &TaskId| self.run.plan().component_of(*task).is_some_and(|c| c.is_state_spout);
-        if !wiring.deployment.is_halted() && live.iter().all(is_state_spout) {
+        if !wiring.deployment.is_halted()
+            && live.iter().all(is_state_spout)
+            && self.may_leave(&wiring)
+        {
             self.ran_out = true;
             wiring.deployment.halt();
         }
+        let drain = self.run.state.lock().drain;
+        let mut again_at =
+            drain.map_or(Time::NEVER, |drain| self.watch_drain(&wiring, drain, turn.now));
+        again_at = again_at.min(self.watch_start(&wiring, turn.now));
         let halted = wiring.deployment.is_halted();
         if halted {
             let patience = if self.ran_out { SPOUT_PATIENCE } else { STOP_PATIENCE };
             again_at = *self.halted_at.get_or_insert(turn.now) + patience;
         }
-        if !live.is_empty() && (!halted || turn.now < again_at) {
+        if !halted || !live.is_empty() && turn.now < again_at {
             self.wiring = Some(wiring);
             return Progress::IdleUntil(again_at);
         }
         if let Some(rollback) = wiring.deployment.rollback().filter(|_| !self.is_over()) {
-            self.plan_recovery(rollback, turn.now);
+            match wiring.deployment.has_heard_peers() {
+                true => self.plan_recovery(rollback, turn.now),
+                // No task has run: this worker is only catching up with its peers' round.
+                false => (self.halted_at, self.resume_at) = (None, Some(turn.now)),
+            }
         }
         if wiring.deployment.rollback().is_none() || self.is_over() {
             return self.conclude(!self.ran_out, live);

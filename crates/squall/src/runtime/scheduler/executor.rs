@@ -130,6 +130,11 @@ impl Executor {
         self.pace.nanos_per_call()
     }
 
+    /// For one that stands in for an executor of another worker.
+    pub(crate) fn set_nanos_per_call(&self, nanos: u64) {
+        self.pace.set_nanos_per_call(nanos);
+    }
+
     /// Lets the monitor send what is written to `page` while this executor is in a long call.
     pub(crate) fn flush_if_stuck(&self, page: &Arc<OpenPage>) {
         let mut pages = self.open_pages.lock();

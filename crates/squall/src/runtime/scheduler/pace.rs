@@ -59,6 +59,10 @@ impl Pace {
         self.strikes.load(Relaxed) >= SLOW_STRIKES
     }
 
+    pub(super) fn set_nanos_per_call(&self, nanos: u64) {
+        self.nanos_per_call.store(nanos, Relaxed);
+    }
+
     pub(super) fn nanos_per_call(&self) -> u64 {
         self.nanos_per_call.load(Relaxed)
     }

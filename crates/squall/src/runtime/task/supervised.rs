@@ -71,7 +71,14 @@ impl<R: Role> Supervised<R> {
     fn try_start(&mut self, now: Time) -> Progress {
         let run = self.core.run();
         let checkpoints = self.core.deployment().checkpoints();
-        if run.is_draining() && !R::NEEDED_TO_DRAIN && checkpoints.is_none() {
+        let deployment = self.core.deployment();
+        if !deployment.has_heard_peers() {
+            return Progress::IDLE;
+        }
+        if run.is_draining() && !R::NEEDED_TO_DRAIN && checkpoints.is_none()
+            || deployment.peers().is_some_and(|peers| peers.has_ended(self.core.id()))
+        {
+            deployment.task_started(self.core.id());
             return self.stop();
         }
         if !run.was_ever_active() || checkpoints.is_some_and(|board| board.epoch().is_none()) {
@@ -133,6 +140,7 @@ impl<R: Role> Supervised<R> {
         // A halt closes mailboxes one by one. A bolt whose own is still open would take this
         // marker for the end of its input, and finish with a part of it.
         if !self.core.deployment().is_halted() {
+            self.core.deployment().peers().inspect(|peers| _ = peers.note_ended(self.core.id()));
             self.core.broadcast(&Marker::End);
         }
         if let Some(mut instance) = self.instance.take() {

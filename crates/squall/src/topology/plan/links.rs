@@ -15,7 +15,7 @@ impl Plan {
         self.link_for_markers();
     }
 
-    fn spouts(&self) -> Vec<usize> {
+    pub(super) fn spouts(&self) -> Vec<usize> {
         (0..self.components.len()).filter(|at| self.components[*at].is_spout).collect()
     }
 
@@ -35,7 +35,7 @@ impl Plan {
         }
     }
 
-    fn successors(&self) -> Vec<Vec<usize>> {
+    pub(super) fn successors(&self) -> Vec<Vec<usize>> {
         let targets = |component: &ComponentPlan| component.links.iter().map(|l| l.to).collect();
         self.components.iter().map(targets).collect()
     }

@@ -2,6 +2,9 @@
 
 mod component;
 mod links;
+mod spread;
+
+use std::collections::BTreeSet;
 
 pub(crate) use component::ComponentPlan;
 
@@ -28,7 +31,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// `feeds` names the spouts that are feeds.
-    pub(super) fn new(
+    pub(crate) fn new(
         name: &str,
         config: &Config,
         spec: StormTopology,
@@ -69,6 +72,32 @@ impl Plan {
         let mut secrets = SecretReader::default();
         self.components.iter_mut().for_each(|component| secrets.resolve(&mut component.config));
         Error::unless_valid(secrets.problems)
+    }
+
+    /// Divides the tasks among workers. `nodes` has the machine of each, and is not empty.
+    pub(crate) fn place_on(&mut self, nodes: &[u32]) {
+        self.placement = Placement::new(&self.spread_over(nodes.len()), nodes);
+    }
+
+    /// A hash of all that two workers must agree on to exchange rows.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let layout = self.components.iter().map(|c| (&c.executors, c.settings.queue_bytes));
+        let whole = (self.spec.shape(), self.settings.checkpoints, Vec::from_iter(layout));
+        xxhash_rust::xxh3::xxh3_64(format!("{whole:?}").as_bytes())
+    }
+
+    /// `tasks`, and every task whose tuples can reach one of them.
+    pub(crate) fn with_all_upstream(&self, tasks: &BTreeSet<TaskId>) -> Vec<TaskId> {
+        let successors = self.successors();
+        let has_one =
+            |at: &usize| self.components[*at].tasks.iter().any(|task| tasks.contains(task));
+        let leads_to_one = |at: &usize| {
+            successors[*at]
+                .iter()
+                .any(|next| super::graph::reachable(&successors, *next).iter().any(has_one))
+        };
+        let upstream = (0..self.components.len()).filter(leads_to_one);
+        upstream.flat_map(|at| &self.components[at].tasks).chain(tasks).copied().collect()
     }
 
     pub(crate) fn spec(&self) -> &StormTopology {

@@ -74,8 +74,13 @@ impl Barrier {
     }
 
     pub(super) fn on_barrier(&mut self, input: usize, id: u64) {
+        self.participant.take_last_as_committed();
         self.core.mailbox().set_aligning(true);
         self.alignment.on_barrier(input, id);
+    }
+
+    pub(super) fn on_end(&self) {
+        self.participant.take_last_as_committed();
     }
 
     pub(super) fn is_aligned(&self) -> bool {

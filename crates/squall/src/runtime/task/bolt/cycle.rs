@@ -41,6 +41,7 @@ impl CycleMember {
             CycleMessage::Order(order) => {
                 self.order = self.order.filter(|o| *o == Order::End).or(Some(order))
             }
+            CycleMessage::Recount => self.last_report = None,
             CycleMessage::Report(task, report) => {
                 let orders = self.count.as_mut().map(|count| count.on_report(task, report));
                 for (member, order) in orders.unwrap_or_default() {

@@ -76,6 +76,10 @@ impl Intake {
         &self.bytes_read
     }
 
+    pub(super) fn count_as_read(&mut self, input: usize, bytes: u64) {
+        self.bytes_read[input] += bytes;
+    }
+
     pub(super) fn take_rows(&mut self, input: usize, batch: Batch) {
         self.in_hand = Some((input, batch));
     }

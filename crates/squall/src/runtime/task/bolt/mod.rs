@@ -114,6 +114,7 @@ impl BoltRole {
                 .wind_down(running, self.intake.bytes_read())
                 .inspect_err(|failure| self.forbid_retry(failure))?
         {
+            self.barrier.iter().for_each(Barrier::on_end);
             self.commit(running)?;
             return Ok(Progress::Done);
         }
@@ -190,6 +191,10 @@ impl BoltRole {
                 self.intake.take_rows(input, batch);
             }
             Message::Gap { input, lost } => self.on_gap(input, lost),
+            Message::Missed { input, bytes, noticed_at } => {
+                self.batches.on_gap(noticed_at);
+                self.intake.count_as_read(input, bytes);
+            }
             Message::Cycle(message) => self.ending.on_cycle_message(message),
             Message::Commit(commit) => self.batches.on_message(*commit, running),
             Message::Marker { input, marker } => match marker {

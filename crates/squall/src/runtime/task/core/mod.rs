@@ -46,6 +46,7 @@ pub(crate) struct TaskCore {
 }
 
 /// A channel into a task, with what is needed to read its rows.
+#[derive(Clone)]
 pub(crate) struct TaskInput {
     pub(crate) channel: Arc<Channel>,
     /// The sender's streams.
@@ -67,6 +68,7 @@ impl TaskCore {
         sources: Arc<[Arc<Source>]>,
     ) -> Arc<Self> {
         let mailbox = deployment.mailbox(task).clone();
+        let writer = Writer::new(run.site().map(|site| site.tenure()));
         let (dry, pause_wanted, cause_of_death, held, has_handle, batch_marks) = Default::default();
         Arc::new(Self {
             run,
@@ -82,7 +84,7 @@ impl TaskCore {
             held,
             has_handle,
             batch_marks,
-            writer: Writer::new(),
+            writer,
         })
     }
 

@@ -155,7 +155,8 @@ impl<S: Spout> RunningSpout<S> {
             return Time::NEVER;
         }
         let pending = self.load();
-        let steer_at = self.limit.steer(turn.now, pending, || queueing_delay(core, turn.now));
+        let steer_at =
+            self.limit.steer(turn.now, pending, |since| queueing_delay(core, since, turn.now));
         if pending >= self.limit.get() {
             return steer_at;
         }
@@ -180,13 +181,19 @@ impl<S: Spout> RunningSpout<S> {
 }
 
 /// About how long a tuple emitted now would wait in queues: for each bolt downstream, the longest
-/// that any tuple has been waiting there.
-fn queueing_delay(core: &TaskCore, now: Time) -> Duration {
+/// that any tuple has been waiting there. `None` until other workers have reported as of `since`.
+fn queueing_delay(core: &TaskCore, since: Time, now: Time) -> Option<Duration> {
+    let tasks = core.downstream_bolts().flat_map(|bolt| &bolt.tasks);
+    let links = tasks.filter_map(|task| core.mailbox_of(*task).link());
+    // Counted, so that all are asked at once.
+    if links.filter(|link| !link.has_reported_since(since, now)).count() > 0 {
+        return None;
+    }
     let bolts = core.downstream_bolts();
     let oldest = bolts.filter_map(|bolt| {
         bolt.tasks.iter().map(|task| core.mailbox_of(*task).waiting_since()).min()
     });
-    oldest.map(|since| now - since).sum()
+    Some(oldest.map(|since| now - since).sum())
 }
 
 impl<S: Spout> Role for SpoutRole<S> {
@@ -209,6 +216,11 @@ impl<S: Spout> Role for SpoutRole<S> {
         spout.open(&context)?;
         let timeout = settings.timeouts_enabled.then_some(settings.message_timeout);
         let in_order = chores::ordered_bolts(core).next().is_some();
+        if let Some(peers) = core.deployment().peers() {
+            self.first_root =
+                self.first_root.no_earlier_than(peers.first_incarnation().unwrap_or(0));
+            peers.note_incarnation(self.first_root.incarnation());
+        }
         let mut ledger =
             Ledger::new(Tracker::new(self.first_root, timeout), settings.retries, in_order);
         if self.emitted_before > 0 {
@@ -289,7 +301,7 @@ impl<S: Spout> Role for SpoutRole<S> {
         if dry
             && running.out.pending_count() == 0
             && running.spout.hooks().is_none_or(|hooks| !hooks.is_busy())
-            && self.checkpoints.as_ref().is_none_or(Participant::may_end)
+            && self.checkpoints.as_mut().map_or(Ok(true), Participant::may_end)?
         {
             return Ok(if was_settled { Progress::Done } else { Progress::Again });
         }

@@ -29,6 +29,7 @@ impl Verdicts {
         for message in self.messages.drain(..) {
             trees.with(|ledger| match message {
                 AckMessage::One(root, update) => ledger.tracker.update(root, update),
+                AckMessage::AllFailed(reason) => ledger.tracker.fail_all(|| reason.clone()),
                 AckMessage::Batch(batch) => {
                     batch
                         .cells()
