@@ -167,8 +167,10 @@ impl Staging {
 
     /// Makes the open piece durable. If that fails its text is gone, so only a rollback helps.
     fn seal(&mut self) -> Result<(), Failure> {
-        let Some((piece, file, _)) = self.open.take() else { return Ok(()) };
-        let sealed = file.sync_data().and_then(|()| match file.metadata()?.nlink() {
+        let Some((piece, file, length)) = self.open.take() else { return Ok(()) };
+        // A write that failed may have left a part of its text.
+        let synced = file.set_len(length).and_then(|()| file.sync_data());
+        let sealed = synced.and_then(|()| match file.metadata()?.nlink() {
             0 => Err(io::Error::other("a file that was not yet committed has been deleted")),
             _ => self.series.sync_folder(),
         });

@@ -58,6 +58,9 @@ impl Known {
 
     fn put(&mut self, place: Place, found: Option<&Found>) {
         let stamp = found.map(|found| found.stamp);
+        if self.place != place {
+            self.read_at = None;
+        }
         if (self.place, self.stamp) != (place, stamp) {
             (self.place, self.stamp, self.changed_at) = (place, stamp, Instant::now());
         }
@@ -134,9 +137,9 @@ impl Catalog {
             matches.iter().filter(|found| free.contains_key(&found.file) && found.stamp.bytes > 0)
         {
             let mut mark = Mark::at_start_of(found);
-            // The name may have belonged to a file that is still known.
+            // The name may have belonged to a file that is still known. This step keeps its task.
             while !keys.insert(mark.key) {
-                mark.key = mark.key.wrapping_add(1);
+                mark.key = mark.key.wrapping_add(self.share.tasks as u64);
             }
             if self.share.has(&mark) && !(self.share.follow && self.is_being_copied_to(found)) {
                 self.files.push(Known::new(mark, Place::Matched, Some(found.stamp)));
