@@ -20,6 +20,10 @@ pub trait Source {
 pub trait Step {
     /// Checks the settings against the fields that every input has, and adds the bolt, with its
     /// streams but no subscription. It opens nothing: that happens where the bolt runs.
+    ///
+    /// The caller subscribes it, and a shuffle grouping always serves. A step that needs more says
+    /// so with [`BoltDeclarer::keyed_by`] and [`BoltDeclarer::needs_watermarks`], and
+    /// [`TopologyBuilder::create_topology`] then arranges the grouping and the watermarks.
     fn declare<'b>(
         self,
         builder: &'b mut TopologyBuilder,

@@ -6,20 +6,30 @@
 
 mod connect;
 mod duration;
+mod expression;
 mod files;
+#[cfg(feature = "http")]
+mod http;
 mod json;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod settings;
 mod setup_error;
+mod summary;
+mod transform;
 
 #[doc(hidden)]
 pub mod text;
 
 pub use connect::{Connect, Source, Step};
 pub use files::{FileFormat, FileSink, FileSource, StdinSource, StdoutSink};
+#[cfg(feature = "http")]
+pub use http::HttpSink;
 #[cfg(feature = "kafka")]
 pub use kafka::{KafkaFormat, KafkaSasl, KafkaSink, KafkaSource, KafkaStart, KafkaTls};
 pub use setup_error::SetupError;
+pub use summary::{Aggregate, TopN};
+pub use transform::{Compute, Extract, Filter, ParseJson, Split, Unmatched};
 
 /// For Squall's own crates, which pin this one's version. Nothing here is promised.
 #[doc(hidden)]

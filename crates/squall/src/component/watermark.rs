@@ -13,13 +13,15 @@ pub struct Watermarks {
     pub(crate) field: String,
     pub(crate) max_lag: Duration,
     pub(crate) idle_after: Option<Duration>,
+    /// A value that is not a time is passed over, where otherwise its emit is an error.
+    pub(crate) skips_unfit: bool,
 }
 
 impl Watermarks {
     /// Times are the integers in this field, in milliseconds since the Unix epoch. Streams
     /// without the field do not count.
     pub fn from_field(field: impl Into<String>) -> Self {
-        Self { field: field.into(), max_lag: Duration::ZERO, idle_after: None }
+        Self { field: field.into(), max_lag: Duration::ZERO, idle_after: None, skips_unfit: false }
     }
 
     /// How far a tuple's time may be behind the latest before it is late. The default is zero.

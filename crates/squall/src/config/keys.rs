@@ -39,5 +39,6 @@ keys! {
     RETRY_AS_DEFAULT = "squall.retry.as.default";
     WATERMARK_FIELD = "squall.watermark.field";
     WATERMARK_LAG_MS = "topology.bolts.tuple.timestamp.max.lag.ms";
+    WATERMARK_SKIP_UNFIT = "squall.watermark.skip.unfit";
     WATERMARK_IDLE_MS = "squall.watermark.idle.ms";
 }

@@ -209,6 +209,7 @@ impl Config {
         Self::new()
             .with(keys::WATERMARK_FIELD, watermarks.field)
             .with(keys::WATERMARK_LAG_MS, millis(watermarks.max_lag))
+            .with(keys::WATERMARK_SKIP_UNFIT, watermarks.skips_unfit)
             .with(keys::WATERMARK_IDLE_MS, watermarks.idle_after.map(millis))
     }
 

@@ -169,7 +169,13 @@ impl Reader<'_> {
     fn watermarks(&mut self) -> Option<Watermarks> {
         let max_lag = self.millis(keys::WATERMARK_LAG_MS).unwrap_or_default();
         let idle_after = self.duration(keys::WATERMARK_IDLE_MS, Duration::from_millis(1));
-        Some(Watermarks { field: self.text(keys::WATERMARK_FIELD)?, max_lag, idle_after })
+        let skips_unfit = self.flag(keys::WATERMARK_SKIP_UNFIT).unwrap_or(false);
+        Some(Watermarks {
+            field: self.text(keys::WATERMARK_FIELD)?,
+            max_lag,
+            idle_after,
+            skips_unfit,
+        })
     }
 
     fn shell(&mut self) -> ShellSettings {

@@ -4,6 +4,7 @@ use std::any::type_name;
 use std::collections::BTreeMap;
 
 use super::declarers::Draft;
+use super::needs::{self, Needs};
 use super::spec::Batching;
 use super::{BoltDeclarer, BoltSpec, Code, ComponentCommon, ComponentObject, SpoutDeclarer};
 use super::{SpoutSpec, StormTopology, Topology, validate};
@@ -162,7 +163,8 @@ impl TopologyBuilder {
     }
 
     /// Checks the graph. The error lists every problem that it has.
-    pub fn create_topology(self) -> Result<Topology> {
+    pub fn create_topology(mut self) -> Result<Topology> {
+        needs::meet(&mut Vec::from_iter(self.drafts.iter_mut().map(|(_, draft)| draft)));
         let mut spec = StormTopology::default();
         let mut code = Code { feeds: self.feeds, ..Code::default() };
         let mut problems = self.problems;
@@ -234,6 +236,7 @@ impl TopologyBuilder {
             object,
             common,
             batching: Batching::None,
+            needs: Needs::default(),
             problems: Vec::new(),
             tasks,
             groupings: BTreeMap::new(),

@@ -4,6 +4,7 @@ use std::any::type_name;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::needs::Needs;
 use super::spec::Batching;
 use super::{ComponentCommon, ComponentObject, StreamInfo};
 use crate::component::{DEAD_LETTER_FIELDS, DEAD_LETTER_STREAM, Factory, Retries};
@@ -20,6 +21,7 @@ pub(super) struct Draft {
     pub(super) object: ComponentObject,
     pub(super) common: ComponentCommon,
     pub(super) batching: Batching,
+    pub(super) needs: Needs,
     /// What the declarers were asked that cannot be done.
     pub(super) problems: Vec<String>,
     pub(super) tasks: TaskFactory,

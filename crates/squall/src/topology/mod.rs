@@ -3,6 +3,7 @@
 mod builder;
 mod declarers;
 mod graph;
+mod needs;
 pub(crate) mod plan;
 mod spec;
 mod validate;

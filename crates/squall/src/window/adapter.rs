@@ -184,6 +184,13 @@ impl<B: WindowedBolt> Bolt for Windowed<B> {
             out.ack(input);
             return Ok(());
         }
+        if self.half_added.is_none()
+            && let Err(why) = self.bolt.admit(&input)
+        {
+            out.dead_letter(&input, why)?;
+            out.ack(input);
+            return Ok(());
+        }
         let owned_key = key_of(&input, self.windows.key.as_ref())?;
         if let Some(why) = owned_key.why_unfit() {
             return Err(format!("this cannot be the key of a window: {why}").into());

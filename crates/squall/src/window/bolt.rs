@@ -50,6 +50,12 @@ pub trait WindowedBolt: Component + Send + 'static {
         Ok(())
     }
 
+    /// Sees each tuple once, before it is in any window. An error makes it a
+    /// [dead letter](crate::DEAD_LETTER_STREAM) with that reason.
+    fn admit(&mut self, _input: &Tuple) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Takes a tuple into one of its windows. Ticks do not come here.
     ///
     /// An error has the effect that it has in `execute`. Give it before changing the accumulator.

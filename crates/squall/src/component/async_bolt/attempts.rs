@@ -40,7 +40,9 @@ impl<B: AsyncBolt> Caller<B> {
     pub(super) async fn call(self: Arc<Self>, input: Option<Arc<HeldTuple>>) -> Outcome {
         let mut backoff = Backoff::for_outage();
         loop {
-            let mut out = AsyncOutputCollector::new(self.task.clone(), self.alarms.clone());
+            let attempt = u64::from(backoff.tries()) + 1;
+            let mut out =
+                AsyncOutputCollector::new(self.task.clone(), self.alarms.clone(), attempt);
             let result = match &input {
                 Some(input) => self.in_time("execute", self.bolt.execute(input, &mut out)).await,
                 None => self.in_time("finish", self.bolt.finish(&mut out)).await,

@@ -21,6 +21,7 @@ const MOST_EMITS: usize = 1_000_000;
 pub struct AsyncOutputCollector {
     task: Arc<TaskCore>,
     alarms: Arc<Alarms>,
+    attempt: u64,
     emits: Vec<Emit>,
     dead_letter: Option<DeadLetter>,
 }
@@ -32,8 +33,8 @@ struct Emit {
 }
 
 impl AsyncOutputCollector {
-    pub(super) fn new(task: Arc<TaskCore>, alarms: Arc<Alarms>) -> Self {
-        Self { task, alarms, emits: Vec::new(), dead_letter: None }
+    pub(super) fn new(task: Arc<TaskCore>, alarms: Arc<Alarms>, attempt: u64) -> Self {
+        Self { task, alarms, attempt, emits: Vec::new(), dead_letter: None }
     }
 
     /// Emits on the default stream: `out.emit((user, name))`.
@@ -62,6 +63,11 @@ impl AsyncOutputCollector {
     pub fn dead_letter(&mut self, input: &Tuple, error: impl fmt::Display) -> Result<()> {
         self.dead_letter = Some(DeadLetter::of_input(&self.task, input, error.to_string()));
         Ok(())
+    }
+
+    /// Which call this is for the input: 1, and one more after each transient error.
+    pub fn attempt(&self) -> u64 {
+        self.attempt
     }
 
     /// As [`OutputCollector::processing_time`].

@@ -169,6 +169,9 @@ impl Stream {
     pub(super) fn event_time(&self, task: &TaskCore, values: &[Encoded]) -> Result<Option<i64>> {
         let Some(field) = self.time_field else { return Ok(None) };
         let value = values[field].view();
+        if task.settings().watermarks.as_ref().is_some_and(|made| made.skips_unfit) {
+            return Ok(value.as_i64());
+        }
         value.as_i64().map(Some).ok_or_else(|| {
             let why = format!(
                 "watermarks need an integer of milliseconds, and it is {}",
