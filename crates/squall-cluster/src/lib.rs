@@ -3,6 +3,7 @@
 //! [`Nimbus`] keeps a [`record`] of each topology in a [`store`], and has a [`launcher`] run the
 //! workers that the records ask for. Supervisors get their orders by the [`protocol`].
 
+mod data_files;
 pub mod launcher;
 mod nimbus;
 pub mod protocol;

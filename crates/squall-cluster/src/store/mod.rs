@@ -4,17 +4,22 @@
 //! no watches on records. Each write names the term. That is the fence: a master that was deposed
 //! and has not noticed can change nothing.
 
+mod embedded;
+pub mod suite;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+pub use embedded::EmbeddedStore;
 
 use crate::Wake;
 
 /// The largest record that every store must take. It fits a ZooKeeper node or a Kubernetes object.
 pub const MAX_RECORD_BYTES: usize = 900 << 10;
 
-/// The longest key, in bytes. A key is any text without `/`, `\` or control characters. Keys that
-/// differ in case are different.
+/// The longest key, in bytes. A key starts with a letter, and is any text without `/`, `\` or
+/// control characters. Keys that differ in case are different.
 pub const MAX_KEY_BYTES: usize = 255;
 
 /// One Nimbus's connection to the store. Records hold secrets.

@@ -54,6 +54,7 @@ impl Transport {
         if token.as_ref().is_some_and(|token| !token.0.bytes().all(|b| b.is_ascii_graphic())) {
             return Err(bad_request("a token is printable ASCII, with no spaces".to_owned()));
         }
+        #[allow(deprecated, reason = "it has no post-quantum key exchange, but is a light build")]
         let tls = TlsConfig::builder()
             .root_certs(ca_file.map_or(Ok(RootCerts::WebPki), read_roots)?)
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
@@ -61,6 +62,8 @@ impl Transport {
             .http_status_as_error(false)
             .max_redirects(0)
             .proxy(None)
+            // Less than Nimbus keeps an idle connection open.
+            .max_idle_age(Duration::from_secs(5))
             .user_agent(concat!("squall/", env!("CARGO_PKG_VERSION")))
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .tls_config(tls.build());
