@@ -29,6 +29,8 @@ pub(super) struct Encoder {
 #[derive(PartialEq)]
 enum Selection {
     Fields,
+    /// Each tuple is a JSON object with all its fields, even those that other inputs lack.
+    WholeTuple,
     /// The names are those of members of the input's one map.
     Members,
     /// The input's one map is the JSON object.
@@ -54,10 +56,13 @@ impl EncoderSettings {
                     "the input is one map, so name the members that are the columns",
                 );
             }
+            (false, None, FileFormat::JsonLines) => Selection::WholeTuple,
             _ => Selection::Fields,
         };
         let names = fields.unwrap_or_else(|| input.clone().into());
-        check_names("fields", &names)?;
+        if selection != Selection::WholeTuple {
+            check_names("fields", &names)?;
+        }
         if selection == Selection::Fields
             && let Some(error) = names.iter().find_map(|name| input.field_index(name).err())
         {
@@ -86,34 +91,40 @@ impl Encoder {
         let mut out = Vec::new();
         if self.header {
             self.write_row(&mut out, &Vec::from_iter(self.names.iter().map(Cow::from)));
+            out.push(b'\n');
         }
         out
     }
 
     /// Appends a record with its line end. An error appends nothing.
     pub(super) fn encode(&self, out: &mut Vec<u8>, tuple: &Tuple) -> Result<(), String> {
-        if self.selection == Selection::Fields {
-            let values = self.names.iter().map(|name| tuple.value(name).map_err(|e| e.to_string()));
-            let values = values.collect::<Result<Vec<_>, _>>()?;
-            if self.format == FileFormat::JsonLines {
-                json::write_object(out, self.names.iter().map(String::as_str).zip(values))?;
-                out.push(b'\n');
-                return Ok(());
-            }
-            return self.write_texts(
-                out,
-                values.into_iter().map(|value| match value.as_str() {
-                    Some(text) => Ok(text.into()),
-                    None => text_of(value.to_value()),
-                }),
-            );
+        match self.selection {
+            Selection::WholeTuple => json::write_tuple(out, tuple)?,
+            Selection::Fields => self.write_fields(out, tuple)?,
+            Selection::Members | Selection::WholeRecord => self.write_members(out, tuple)?,
         }
+        out.push(b'\n');
+        Ok(())
+    }
+
+    fn write_fields(&self, out: &mut Vec<u8>, tuple: &Tuple) -> Result<(), String> {
+        let values = self.names.iter().map(|name| tuple.value(name).map_err(|e| e.to_string()));
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+        if self.format == FileFormat::JsonLines {
+            return json::write_object(out, self.names.iter().map(String::as_str).zip(values));
+        }
+        let texts = values.into_iter().map(|value| match value.as_str() {
+            Some(text) => Ok(text.into()),
+            None => text_of(value.to_value()),
+        });
+        self.write_texts(out, texts)
+    }
+
+    fn write_members(&self, out: &mut Vec<u8>, tuple: &Tuple) -> Result<(), String> {
         let record = tuple.value(RECORD_FIELD).map_err(|error| error.to_string())?.to_value();
         let mut members = match record {
             Value::Map(members) => members,
-            other if self.selection == Selection::WholeRecord => {
-                [(RECORD_FIELD.into(), other)].into()
-            }
+            _ if self.selection == Selection::WholeRecord => return json::write_tuple(out, tuple),
             _ => return Err(format!("field {RECORD_FIELD:?} is not a map")),
         };
         let mut take = |name: &String| members.remove(name).unwrap_or_default();
@@ -123,9 +134,7 @@ impl Encoder {
         if self.selection == Selection::Members {
             members = self.names.iter().map(|name| (name.clone(), take(name))).collect();
         }
-        json::write_value(out, &Value::Map(members))?;
-        out.push(b'\n');
-        Ok(())
+        json::write_value(out, &Value::Map(members))
     }
 
     fn write_texts<'a>(
@@ -147,7 +156,6 @@ impl Encoder {
         let texts = checked.collect::<Result<Vec<_>, _>>()?;
         if is_line {
             out.extend_from_slice(texts[0].as_bytes());
-            out.push(b'\n');
         } else {
             self.write_row(out, &texts);
         }
@@ -176,7 +184,6 @@ impl Encoder {
                 out.extend_from_slice(cell.as_bytes());
             }
         }
-        out.push(b'\n');
     }
 }
 
