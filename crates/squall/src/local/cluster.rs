@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{ClusterSummary, TopologyHandle};
+use super::{ClusterSummary, Submission, TopologyHandle, Workers};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::{Completion, Pool, Run, TopologyStatus};
+use crate::runtime::{Completion, Pool, TopologyStatus};
 use crate::suggest;
 use crate::topology::Topology;
 
@@ -34,6 +34,7 @@ use crate::topology::Topology;
 /// ```
 pub struct LocalCluster {
     pool: Arc<Pool>,
+    workers: Workers,
     started: Instant,
     registry: Mutex<Registry>,
 }
@@ -55,7 +56,20 @@ impl LocalCluster {
         let pool = Pool::start(threads.clamp(1, 1024)).map_err(|error| {
             Error::new(ErrorKind::System, format!("cannot start a thread: {error}"))
         })?;
-        Ok(Self { pool, started: Instant::now(), registry: Mutex::default() })
+        Ok(Self {
+            pool,
+            workers: Workers::One,
+            started: Instant::now(),
+            registry: Mutex::default(),
+        })
+    }
+
+    /// Divides each topology's tasks among this many workers, up to 64. They stay in this process,
+    /// but talk over TCP on loopback as a cluster's do. That is slower, and is meant for tests.
+    #[must_use]
+    pub fn with_workers(mut self, workers: usize) -> Self {
+        self.workers = if workers > 1 { Workers::OverTcp(workers.min(64)) } else { Workers::One };
+        self
     }
 
     pub(crate) fn pool(&self) -> Arc<Pool> {
@@ -67,7 +81,7 @@ impl LocalCluster {
     /// It is an error if the name or the configuration is not valid, or if a topology of that
     /// name is still running.
     pub fn submit(&self, name: &str, config: Config, topology: Topology) -> Result<TopologyHandle> {
-        self.submit_as(name, &config, topology, true)
+        self.submit_as(name, config, topology, true)
     }
 
     /// As [`submit`](Self::submit), but no component is made until it is activated.
@@ -77,13 +91,13 @@ impl LocalCluster {
         config: Config,
         topology: Topology,
     ) -> Result<TopologyHandle> {
-        self.submit_as(name, &config, topology, false)
+        self.submit_as(name, config, topology, false)
     }
 
     fn submit_as(
         &self,
         name: &str,
-        config: &Config,
+        config: Config,
         topology: Topology,
         active: bool,
     ) -> Result<TopologyHandle> {
@@ -93,9 +107,14 @@ impl LocalCluster {
                 format!("a topology named {name:?} is running; kill it, or choose another name");
             return Err(Error::new(ErrorKind::AlreadyRunning, message));
         }
-        let run = Run::new(self.pool.clone(), name, registry.submitted + 1, config, topology)?;
-        run.start(active);
-        let handle = TopologyHandle::new(run);
+        let (place, serial) = ((self.pool.clone() as _, self.workers), registry.submitted + 1);
+        let handle = TopologyHandle::new(Submission::start(
+            place,
+            (name, serial),
+            config,
+            topology,
+            active,
+        )?);
         registry.submitted += 1;
         registry.by_name.insert(name.to_owned(), handle.clone());
         Ok(handle)
@@ -119,6 +138,15 @@ impl LocalCluster {
     /// [`TopologyHandle::deactivate`], by name.
     pub fn deactivate(&self, name: &str) -> Result<()> {
         self.topology(name)?.deactivate()
+    }
+
+    /// [`TopologyHandle::rebalance`], by name.
+    pub fn rebalance(
+        &self,
+        name: &str,
+        parallelism: impl IntoIterator<Item = (impl Into<String>, usize)>,
+    ) -> Result<()> {
+        self.topology(name)?.rebalance(parallelism)
     }
 
     /// [`TopologyHandle::kill`], by name.

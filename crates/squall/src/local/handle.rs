@@ -4,45 +4,61 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Submission;
 use super::signals::Interrupts;
 use crate::error::Result;
-use crate::runtime::{Completion, Counters, Counts, ReportedError, Run, TopologyStatus};
+use crate::runtime::{Completion, Counts, ReportedError, TopologyStatus};
 
 /// One submitted topology. It can be cloned, and dropping it does nothing to the topology.
 #[derive(Clone)]
 pub struct TopologyHandle {
-    run: Arc<Run>,
+    submission: Arc<Submission>,
 }
 
 impl TopologyHandle {
-    pub(crate) fn new(run: Arc<Run>) -> Self {
-        Self { run }
+    pub(crate) fn new(submission: Arc<Submission>) -> Self {
+        Self { submission }
     }
 
     /// The name that it was submitted under.
     pub fn name(&self) -> &str {
-        self.run.name()
+        &self.submission.name
     }
 
     /// The id of this submission: the name, a counter and the time.
     pub fn id(&self) -> &str {
-        self.run.id()
+        &self.submission.id
     }
 
     /// Where it is in its life.
     pub fn status(&self) -> TopologyStatus {
-        self.run.status()
+        self.submission.status()
     }
 
     /// Lets the spouts run. It is an error if the topology has been killed or has ended.
     pub fn activate(&self) -> Result<()> {
-        self.run.set_active(true)
+        self.submission.set_active(true)
     }
 
     /// Stops asking the spouts for tuples; bolts, ticks and verdicts go on. It is an error if the
     /// topology has been killed or has ended.
     pub fn deactivate(&self) -> Result<()> {
-        self.run.set_active(false)
+        self.submission.set_active(false)
+    }
+
+    /// Gives components other numbers of executors, each with one task: `rebalance([("count", 4)])`.
+    ///
+    /// It drains the topology, within its message timeout, and starts every task anew. Under
+    /// checkpoints all state carries over, and keyed state follows its keys. Otherwise bolts
+    /// [`finish`](crate::Bolt::finish) and lose their memory, and spouts are opened again.
+    ///
+    /// It is an error, which changes nothing, if the topology is not running or the numbers are not valid.
+    pub fn rebalance(
+        &self,
+        parallelism: impl IntoIterator<Item = (impl Into<String>, usize)>,
+    ) -> Result<()> {
+        let by_id = parallelism.into_iter().map(|(id, executors)| (id.into(), executors));
+        self.submission.rebalance(&by_id.collect())
     }
 
     /// Stops the spouts, lets the bolts finish, and returns as soon as all has settled.
@@ -67,7 +83,7 @@ impl TopologyHandle {
 
     /// As [`wait`](Self::wait), but gives `None` if the topology still runs after `timeout`.
     pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<Completion>> {
-        self.run.wait(timeout)
+        self.submission.wait(timeout)
     }
 
     /// As [`wait`](Self::wait), but Ctrl-C or `SIGTERM` kills the topology, which gets its message
@@ -95,38 +111,40 @@ impl TopologyHandle {
 
     /// The totals so far, over all components.
     pub fn counts(&self) -> Counts {
-        self.run.counts()
+        self.submission.counts()
     }
 
     /// The totals so far for one component, if there is one with this id.
     pub fn counts_of(&self, component: &str) -> Option<Counts> {
-        Some(Counters::sum([self.run.counters(self.run.plan().position_of(component)?)]))
+        self.submission.counts_of(component)
     }
 
     /// The latest ten errors of each component, oldest first.
     pub fn errors(&self) -> Vec<ReportedError> {
-        self.run.errors()
+        let mut all: Vec<_> = self.submission.runs().iter().flat_map(|run| run.errors()).collect();
+        all.sort_by_key(ReportedError::time);
+        all
     }
 
     /// What looked wrong at submission without being an error, such as a misspelt config key.
     pub fn warnings(&self) -> &[String] {
-        &self.run.plan().warnings
+        &self.submission.warnings
     }
 
-    pub(super) fn run(&self) -> &Run {
-        &self.run
+    pub(crate) fn submission(&self) -> &Submission {
+        &self.submission
     }
 
     pub(crate) fn begin_kill(&self, wait: Duration) {
-        self.run.kill(wait);
+        self.submission.kill(wait);
     }
 
     pub(super) fn default_wait(&self) -> Duration {
-        self.run.plan().settings.message_timeout
+        self.submission.first_run().plan().settings.message_timeout
     }
 
     pub(super) fn was_killed(&self) -> bool {
-        self.run.is_draining()
+        self.submission.was_killed()
     }
 
     pub(crate) fn has_ended(&self) -> bool {

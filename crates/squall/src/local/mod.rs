@@ -3,10 +3,12 @@
 mod cluster;
 mod handle;
 pub(crate) mod signals;
+mod submission;
 mod summary;
 
 pub use cluster::LocalCluster;
 pub use handle::TopologyHandle;
+pub(crate) use submission::{Submission, Workers};
 pub use summary::{ClusterSummary, NimbusStat, NimbusSummary, SupervisorSummary, TopologySummary};
 
 use crate::config::Config;

@@ -133,16 +133,17 @@ impl ClusterSummary {
 
 impl TopologySummary {
     fn of(topology: &TopologyHandle) -> Self {
-        let run = topology.run();
+        let (submission, runs) = (topology.submission(), topology.submission().runs());
+        let run = &runs[0];
         Self {
             id: run.id().to_owned(),
             name: run.name().to_owned(),
-            status: run.status(),
-            uptime_secs: run.uptime().as_secs(),
+            status: topology.status(),
+            uptime_secs: submission.uptime().as_secs(),
             num_tasks: run.plan().task_count(),
             num_executors: run.plan().components.iter().map(|c| c.executors.len()).sum(),
-            num_workers: usize::from(!topology.has_ended()),
-            error_info: run.error_info(),
+            num_workers: if topology.has_ended() { 0 } else { runs.len() },
+            error_info: runs.iter().find_map(|run| run.error_info()),
         }
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 pub struct Faults {
     pub(super) drop_chance: f64,
     pub(super) crash_chance: f64,
+    pub(super) disconnect_chance: f64,
     pub(super) delay_chance: f64,
     pub(super) longest_delay: Duration,
     pub(super) store_error_chance: f64,
@@ -27,6 +28,12 @@ impl Faults {
     /// Kills a task before one of its turns, as a panic would. This uses up no restart.
     pub fn crashes(self, chance: f64) -> Self {
         Self { crash_chance: chance, ..self }
+    }
+
+    /// Breaks the connection between two [workers](super::Simulation::set_workers), or damages a
+    /// frame on it, as one of them sends.
+    pub fn disconnects(self, chance: f64) -> Self {
+        Self { disconnect_chance: chance, ..self }
     }
 
     /// Holds an executor up before one of its turns, for up to `longest`.

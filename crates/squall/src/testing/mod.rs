@@ -4,6 +4,7 @@
 //! the store are replaced. A [`BoltTester`] uses one to feed a single bolt.
 
 mod bolt_tester;
+mod cable;
 mod faults;
 mod seeds;
 mod simulation;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Faults;
+use super::cable::Cable;
 use super::world::World;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::local::TopologyHandle;
+use crate::local::{Submission, TopologyHandle, Workers};
 use crate::random::{self, Random};
-use crate::runtime::{Completion, Driver, Run};
+use crate::runtime::{Completion, Driver};
 use crate::time::Time;
 use crate::topology::Topology;
 
@@ -55,7 +56,8 @@ pub struct Simulation {
     world: Arc<World>,
     /// The engine's entropy, which is lent to the thread while the simulation runs.
     entropy: Random,
-    runs: Vec<Arc<Run>>,
+    workers: Workers,
+    submitted: Vec<TopologyHandle>,
 }
 
 impl Simulation {
@@ -72,7 +74,13 @@ impl Simulation {
     fn create(seed: u64, instant_turns: bool) -> Self {
         let mut seeds = Random::new(seed);
         let world = World::new(Random::new(seeds.next()), instant_turns);
-        Self { seed, world, entropy: Random::new(seeds.next()), runs: Vec::new() }
+        Self {
+            seed,
+            world,
+            entropy: Random::new(seeds.next()),
+            workers: Workers::One,
+            submitted: Vec::new(),
+        }
     }
 
     /// The seed that it was made with.
@@ -83,6 +91,13 @@ impl Simulation {
     /// Sets the faults from now on. Stop them with [`Faults::none`] to check that all recovers.
     pub fn set_faults(&mut self, faults: Faults) {
         self.world.set_faults(faults);
+    }
+
+    /// Divides the tasks of topologies that are submitted from now on among this many workers, up to
+    /// 64, which talk as a cluster's do. Since they send heartbeats, time then passes even while
+    /// such a topology waits for ever.
+    pub fn set_workers(&mut self, workers: usize) {
+        self.workers = if workers > 1 { Workers::Simulated(workers.min(64)) } else { Workers::One };
     }
 
     /// A number in `0..bound` that depends on the seed, for a test's own choices.
@@ -113,11 +128,11 @@ impl Simulation {
         config: Config,
         topology: Topology,
     ) -> Result<TopologyHandle> {
-        let run =
-            Run::new(self.world.clone(), name, self.runs.len() as u64 + 1, &config, topology)?;
-        run.start(true);
-        self.runs.push(run.clone());
-        Ok(TopologyHandle::new(run))
+        let (place, serial) =
+            ((self.world.clone() as _, self.workers), self.submitted.len() as u64 + 1);
+        let submission = Submission::start(place, (name, serial), config, topology, true)?;
+        Cable::lay_all(&self.world, &submission);
+        Ok(self.submitted.push_mut(TopologyHandle::new(submission)).clone())
     }
 
     /// Runs until the topology ends, and gives its outcome. It is an error too if the topology
@@ -173,9 +188,19 @@ impl Simulation {
     /// Ends every topology as `SIGKILL` would: no component is called again. What they stored
     /// stays, for the next submission to resume from.
     pub fn crash_process(&mut self) {
-        self.runs.iter().for_each(|run| run.abandon());
-        for run in self.runs.clone() {
-            let _ = self.run(&TopologyHandle::new(run));
+        let runs = self.submitted.iter().flat_map(|topology| topology.submission().runs());
+        runs.for_each(|run| run.abandon());
+        for topology in self.submitted.clone() {
+            let _ = self.run(&topology);
+        }
+    }
+
+    /// Ends one [worker](Self::set_workers) of a topology as `SIGKILL` would, and starts another in
+    /// its place, as a supervisor would. Workers are numbered from 0. It does nothing if there is no
+    /// such worker, or the topology has been killed or has ended.
+    pub fn crash_worker(&mut self, topology: &TopologyHandle, worker: usize) {
+        if !topology.has_ended() {
+            self.seeded(|_| topology.submission().crash_worker(worker));
         }
     }
 

@@ -170,6 +170,7 @@ impl Driver for World {
         let chance = match fault {
             Fault::Drop => state.faults.drop_chance,
             Fault::Crash => state.faults.crash_chance,
+            Fault::Disconnect => state.faults.disconnect_chance,
         };
         state.happens(chance)
     }

@@ -65,11 +65,22 @@ impl Topology {
         Plan::new(name, config, self.spec.clone(), &feeds).map(|plan| plan.warnings)
     }
 
+    pub(crate) fn from_parts(spec: StormTopology, code: Arc<Code>) -> Self {
+        Self { spec, code }
+    }
+
+    /// The same topology, for another worker in this process.
+    pub(crate) fn share(&self) -> Self {
+        Self::from_parts(self.spec.clone(), self.code.clone())
+    }
+
     /// The same code, with other numbers of executors for some components.
-    pub(crate) fn with_parallelism(&self, parallelism: &BTreeMap<String, usize>) -> Result<Self> {
-        let mut spec = self.spec.clone();
-        spec.set_parallelism(parallelism)?;
-        Ok(Self { spec, code: self.code.clone() })
+    pub(crate) fn with_parallelism(
+        mut self,
+        parallelism: &BTreeMap<String, usize>,
+    ) -> Result<Self> {
+        self.spec.set_parallelism(parallelism)?;
+        Ok(self)
     }
 
     /// Checks the topology against its name and configuration, and tells its feeds the result.

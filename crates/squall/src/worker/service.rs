@@ -93,7 +93,13 @@ impl Service {
             assignment.default_config.overridden_by(config).overridden_by(&assignment.config);
         let (threads, interrupts) = (LocalCluster::new()?, Interrupts::catch()?);
         let topology = topology.with_parallelism(&assignment.parallelism)?;
-        let run = Run::at_site(threads.pool(), &assignment.name, &config, topology, site)?;
+        let run = Run::new(
+            threads.pool(),
+            (&assignment.name, &assignment.id),
+            &config,
+            topology,
+            Some(site),
+        )?;
         let network = (assignment.peers.len() > 1).then(|| Network::start(run.clone(), assignment));
         let network = network.transpose().map_err(|why| Error::new(ErrorKind::System, why))?;
         run.start(assignment.active);

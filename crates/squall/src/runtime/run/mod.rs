@@ -77,29 +77,7 @@ impl Run {
     /// Checks the topology against its name and configuration. Nothing runs until `start`.
     pub(crate) fn new(
         driver: Arc<dyn Driver>,
-        name: &str,
-        serial: u64,
-        config: &Config,
-        topology: Topology,
-    ) -> Result<Arc<Self>> {
-        let id = format!("{name}-{serial}-{}", driver.epoch_ms() / 1000);
-        Self::create(driver, (name, id), config, topology, None)
-    }
-
-    /// As [`new`](Self::new), for one worker's part of a topology.
-    pub(crate) fn at_site(
-        driver: Arc<dyn Driver>,
-        name: &str,
-        config: &Config,
-        topology: Topology,
-        site: Site,
-    ) -> Result<Arc<Self>> {
-        Self::create(driver, (name, site.topology_id.clone()), config, topology, Some(site))
-    }
-
-    fn create(
-        driver: Arc<dyn Driver>,
-        (name, id): (&str, String),
+        (name, id): (&str, &str),
         config: &Config,
         topology: Topology,
         site: Option<Site>,
@@ -109,7 +87,7 @@ impl Run {
         site.iter().for_each(|site| plan.place_on(&site.nodes));
         Ok(Arc::new(Self {
             name: name.to_owned(),
-            id,
+            id: id.to_owned(),
             code: Mutex::new(Some(code)),
             submitted_at: driver.now(),
             submitted_ms: driver.epoch_ms() as i64,
@@ -146,6 +124,11 @@ impl Run {
 
     pub(crate) fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// The topology that it runs, until it has ended.
+    pub(crate) fn topology(&self) -> Option<Topology> {
+        Some(Topology::from_parts(self.plan.spec().clone(), self.code.lock().clone()?))
     }
 
     pub(crate) fn site(&self) -> Option<&Arc<Site>> {

@@ -17,7 +17,7 @@ pub enum TopologyStatus {
     Active,
     /// Spouts are not asked for tuples. Bolts, ticks and verdicts go on.
     Inactive,
-    /// On a cluster: its workers are being replaced, by a rebalance or an update.
+    /// Its tasks are being replaced, by a rebalance or an update.
     Rebalancing,
     /// It has been killed, and is draining or has stopped.
     Killed,

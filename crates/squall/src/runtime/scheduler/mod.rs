@@ -58,6 +58,8 @@ pub(crate) enum Fault {
     Drop,
     /// A task dies between two calls.
     Crash,
+    /// The connection between two workers breaks.
+    Disconnect,
 }
 
 /// Something that does its work in turns.

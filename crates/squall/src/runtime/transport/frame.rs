@@ -50,7 +50,7 @@ fn header(len: u32, kind: u8, place: u64, body_check: u64) -> [u8; HEADER_BYTES]
 }
 
 #[derive(Default)]
-pub(crate) struct Encoder {
+pub(super) struct Encoder {
     place: u64,
 }
 
@@ -82,7 +82,7 @@ fn check_size(kind: Kind, len: usize) -> Result<(), String> {
 }
 
 #[derive(Default)]
-pub(crate) struct Decoder {
+pub(super) struct Decoder {
     buffer: Vec<u8>,
     /// The bytes that have been read and not yet decoded.
     start: usize,

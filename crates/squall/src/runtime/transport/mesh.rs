@@ -73,7 +73,7 @@ impl Mesh {
         }))
     }
 
-    pub(crate) fn greeting(&self, to: usize) -> Greeting {
+    pub(super) fn greeting(&self, to: usize) -> Greeting {
         let site = &self.site;
         Greeting {
             version: VERSION,
@@ -89,15 +89,9 @@ impl Mesh {
         }
     }
 
-    /// Whether the sender belongs to this topology at all, and so may be greeted back.
-    pub(super) fn recognizes(&self, theirs: &Greeting) -> bool {
-        theirs.secret == self.site.secret && theirs.topology_id == self.site.topology_id
-    }
-
     fn check(&self, theirs: &Greeting) -> Result<&Arc<Link>, Refusal> {
         let link = self.peers.link_to(theirs.from).filter(|_| theirs.to == self.site.worker);
         let why = match link {
-            _ if !self.recognizes(theirs) => "it is not a worker of this topology",
             _ if theirs.layout != self.site.layout => return Err(Refusal::NotYet),
             None => "it takes this worker for another",
             _ if theirs.version != VERSION => "it runs another version of Squall",
@@ -111,9 +105,7 @@ impl Mesh {
         Err(Refusal::Wrong(why.to_owned()))
     }
 
-    /// Makes a connection the link's current one. `framing` has been through the greetings, and
-    /// `sender` is woken when there is something to send.
-    pub(crate) fn admit(
+    pub(super) fn admit(
         self: &Arc<Self>,
         theirs: &Greeting,
         (encoder, decoder): (Encoder, Decoder),

@@ -18,6 +18,7 @@
 //! All of that is driven by bytes and the time. Only [`tcp`] has threads and sockets.
 
 mod frame;
+mod handshake;
 mod link;
 mod mesh;
 mod peers;
@@ -30,9 +31,12 @@ mod tcp;
 mod tls;
 mod wire;
 
+pub(crate) use handshake::Handshake;
 pub(crate) use link::Link;
 pub(crate) use mesh::{Mesh, Routes};
 pub(crate) use peers::Peers;
+pub(crate) use receiver::Receiver;
+pub(crate) use sender::Sender;
 pub(crate) use site::Site;
 pub(crate) use tcp::Network;
 pub(crate) use wire::{Control, Inlet};

@@ -9,21 +9,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::task::{Wake, Waker};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::frame::{Decoder, Encoder, Kind};
-use super::mesh::{Mesh, Refusal};
+use super::handshake::{Handshake, SILENCE};
+use super::mesh::Refusal;
 use super::receiver::Receiver;
 use super::sender::Sender;
-use super::wire::{self, Greeting};
+
 use crate::runtime::Run;
 use crate::time::Backoff;
 use crate::worker::protocol::{Assignment, Peer};
 
-/// A connection that carries nothing for this long, not even heartbeats, is dead.
-const SILENCE: Duration = Duration::from_secs(5);
 const CONNECT_TIME: Duration = Duration::from_secs(1);
 const LONGEST_REDIAL: Duration = Duration::from_millis(200);
 
@@ -168,18 +166,13 @@ impl Shared {
     /// Runs one connection from start to end. `dialled` is the peer, if this end began it.
     fn converse(&self, socket: &TcpStream, dialled: Option<usize>) -> Result<(), Refusal> {
         let (mut reader, mut writer) = self.open(socket, dialled.is_some())?;
-        let mesh = self.run.mesh().ok_or(Refusal::NotYet)?;
-        let (mut encoder, mut decoder) = (Encoder::default(), Decoder::default());
-        let mut greet = |mesh: &Mesh, peer: usize| -> Result<(), Refusal> {
-            let mut bytes = Vec::new();
-            let fill = |body: &mut Vec<u8>| wire::encode(&mesh.greeting(peer), body);
-            encoder.encode(Kind::Greeting, &mut bytes, fill).map_err(Refusal::Wrong)?;
-            Ok(writer.write_all(&bytes)?)
-        };
-        dialled.map_or(Ok(()), |peer| greet(&mesh, peer))?;
-        let theirs = read_greeting(&mut reader, &mut decoder)?;
-        if dialled.is_none() && mesh.recognizes(&theirs) {
-            greet(&mesh, theirs.from)?;
+        let mut handshake = Handshake::new(self.run.mesh().ok_or(Refusal::NotYet)?);
+        if let Some(peer) = dialled {
+            writer.write_all(&handshake.greet(peer)?)?;
+        }
+        let theirs = handshake.read_greeting(&mut reader)?;
+        if dialled.is_none() {
+            writer.write_all(&handshake.greet(theirs.from)?)?;
         }
         thread::scope(|scope| {
             let (hand_over, take_over) = std::sync::mpsc::channel();
@@ -189,7 +182,7 @@ impl Shared {
                 let _ = socket.shutdown(Shutdown::Both);
             })?;
             let waker = Waker::from(Arc::new(Unpark(writing.thread().clone())));
-            let (sender, receiver) = mesh.admit(&theirs, (encoder, decoder), waker)?;
+            let (sender, receiver) = handshake.admit(&theirs, waker)?;
             *self.obstacle.lock() = None;
             let _ = hand_over.send(sender);
             read(receiver, &mut reader);
@@ -203,7 +196,7 @@ impl Shared {
         socket.set_read_timeout(Some(SILENCE))?;
         #[cfg(feature = "tls")]
         if let Some(tls) = &self.tls {
-            return tls.open(socket, _dialled, Instant::now() + SILENCE);
+            return tls.open(socket, _dialled);
         }
         Ok((Box::new(socket.try_clone()?), Box::new(socket.try_clone()?)))
     }
@@ -229,19 +222,6 @@ fn connect(address: &str) -> Result<TcpStream, Refusal> {
         outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIME));
     }
     Ok(outcome?)
-}
-
-fn read_greeting(reader: &mut impl Read, decoder: &mut Decoder) -> Result<Greeting, Refusal> {
-    let deadline = Instant::now() + SILENCE;
-    while Instant::now() < deadline {
-        if let Some((_, body)) = decoder.next().map_err(Refusal::Wrong)? {
-            return wire::decode(body).map_err(Refusal::Wrong);
-        }
-        if decoder.read_from(reader)? == 0 {
-            break;
-        }
-    }
-    Err(Refusal::Wrong("it did not greet this worker".to_owned()))
 }
 
 fn read(mut receiver: Receiver, reader: &mut impl Read) {

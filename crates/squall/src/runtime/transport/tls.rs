@@ -14,6 +14,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, Connection, RootCertStore};
 use rustls::{ServerConfig, ServerConnection};
 
+use super::handshake::SILENCE;
 use super::tcp::Halves;
 use crate::worker::protocol::LinkCertificate;
 
@@ -47,12 +48,8 @@ impl Tls {
         Ok(Self { client: Arc::new(client), server: Arc::new(server) })
     }
 
-    pub(super) fn open(
-        &self,
-        mut socket: &TcpStream,
-        dialled: bool,
-        deadline: Instant,
-    ) -> io::Result<Halves> {
+    pub(super) fn open(&self, mut socket: &TcpStream, dialled: bool) -> io::Result<Halves> {
+        let deadline = Instant::now() + SILENCE;
         let session = match dialled {
             true => {
                 let name = ServerName::try_from(NAME).map_err(io::Error::other)?;
