@@ -3,13 +3,16 @@
 //! [`Nimbus`] keeps a [`record`] of each topology in a [`store`], and has a [`launcher`] run the
 //! workers that the records ask for. Supervisors get their orders by the [`protocol`].
 
+mod child;
 mod data_files;
 pub mod launcher;
 mod nimbus;
+pub mod package;
 pub mod protocol;
 pub mod record;
 mod server;
 pub mod store;
+pub mod supervisor;
 
 pub use nimbus::{Nimbus, NimbusStatus};
 pub use server::{

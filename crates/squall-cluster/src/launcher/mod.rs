@@ -8,6 +8,7 @@ use squall::internal::{ApiError, Assignment, Description, LogRequest, Outcome, R
 use squall::{Config, LogChunk};
 
 use crate::Wake;
+use crate::package::Platform;
 use crate::store::Term;
 
 /// Runs workers. Calls are made from plain threads.
@@ -110,6 +111,8 @@ pub struct Node {
     pub uptime_secs: u64,
     /// Squall's version.
     pub version: String,
+    /// What executables must be built for, if that is known.
+    pub platform: Option<Platform>,
     /// What is wrong with it, if anything.
     pub error: Option<String>,
 }
