@@ -4,11 +4,15 @@
 //! workers that the records ask for. Supervisors get their orders by the [`protocol`].
 
 mod child;
+mod clock;
 mod data_files;
 pub mod launcher;
 mod nimbus;
 pub mod package;
+mod package_store;
+mod placement;
 pub mod protocol;
+mod reconciler;
 pub mod record;
 mod server;
 pub mod store;

@@ -13,6 +13,8 @@ pub use crate::package::{
     FILES_FOLDER, MANIFEST_ENTRY, MAX_MANIFEST_BYTES, MAX_PACKAGE_BYTES, MAX_PACKAGE_ENTRIES,
     Manifest, PackageBuilder, PackageError, Program, PythonRequirements, check_path,
 };
+pub use crate::suggest::hint;
+pub use crate::topology::check_topology_name;
 pub use crate::worker::fleet::Fleet;
 pub use crate::worker::process::{WorkerEvent, WorkerProcess};
 pub use crate::worker::protocol::{

@@ -17,7 +17,7 @@ pub(crate) fn nearest<'a>(
 }
 
 /// The end of a sentence about an unknown `name`: the near miss, or else what there is.
-pub(crate) fn hint<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+pub fn hint<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     const MOST_LISTED: usize = 12;
     let candidates: Vec<&str> = candidates.into_iter().collect();
     match nearest(name, candidates.iter().copied()) {

@@ -3,9 +3,13 @@
 //! Nimbus states all the workers that it wants, and observes what there is. The launcher makes the
 //! one match the other, and restarts a worker that dies where it is, also while Nimbus is away.
 
+mod slots;
+
 use serde::{Deserialize, Serialize};
 use squall::internal::{ApiError, Assignment, Description, LogRequest, Outcome, Report};
 use squall::{Config, LogChunk};
+
+pub(crate) use slots::SlotLauncher;
 
 use crate::Wake;
 use crate::package::Platform;
@@ -26,9 +30,14 @@ pub trait Launcher: Send + Sync {
     /// Every worker that should exist; any other is to be stopped at once. It does not block.
     fn want(&self, workers: Vec<WantedWorker>);
 
-    /// Runs a package on some node, until it has described its topology. `config` is the
-    /// submission's, which may name an image. It blocks, for a bounded time.
-    fn describe(&self, package: &str, config: &Config) -> Result<Description, ApiError>;
+    /// Runs a package on some node that [suits](Node::suits) it, until it has described its topology.
+    /// `config` is the submission's, which may name an image. It blocks, for a bounded time.
+    fn describe(
+        &self,
+        package: &str,
+        platforms: &[Platform],
+        config: &Config,
+    ) -> Result<Description, ApiError>;
 
     /// Reads the log of a worker that is or was on `node`. It blocks, for a bounded time.
     fn read_log(
@@ -115,6 +124,13 @@ pub struct Node {
     pub platform: Option<Platform>,
     /// What is wrong with it, if anything.
     pub error: Option<String>,
+}
+
+impl Node {
+    /// Whether it can run a package for one of `platforms`. With none, a package runs anywhere.
+    pub fn suits(&self, platforms: &[Platform]) -> bool {
+        platforms.is_empty() || self.platform.as_ref().is_none_or(|own| platforms.contains(own))
+    }
 }
 
 /// How a wanted worker stands. It is reported for as long as it is wanted, also once it has ended.

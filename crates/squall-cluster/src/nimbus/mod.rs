@@ -1,21 +1,44 @@
 //! The service behind every API.
 
-use std::io::Read;
+mod admission;
+mod alarm;
+mod changes;
+mod journal;
+mod librarian;
+mod master;
+mod summaries;
 
-use squall::internal::{
-    ApiError, ErrorCode, KillRequest, LogRequest, RebalanceRequest, SubmitRequest, UpdateRequest,
-    Uploaded,
-};
-use squall::{Changed, ClusterSummary, Config, Killed, LogChunk, TopologyInfo};
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::{Builder, JoinHandle};
 
-use crate::store::Member;
+use squall::internal::{ApiError, ErrorCode, LogRequest, Secret, Uploaded, check_topology_name};
+use squall::{ClusterSummary, Config, LogChunk, NimbusStat, TopologyInfo};
+
+pub(crate) use admission::StateHome;
+use librarian::Librarian;
+use master::Master;
+
+use crate::StartError;
+use crate::launcher::Launcher;
+use crate::package_store::PackageStore;
+use crate::store::{Member, Store};
 
 /// One Nimbus, for callers in its own process. Clones are the same Nimbus.
 ///
 /// Calls block, so make them from plain threads. On a standby all but [`status`](Self::status),
 /// [`config`](Self::config) and [`check_name`](Self::check_name) fail with `NotMaster`.
 #[derive(Clone)]
-pub struct Nimbus {}
+pub struct Nimbus {
+    this: Arc<Member>,
+    store: Arc<dyn Store>,
+    launcher: Arc<dyn Launcher>,
+    master: Arc<Master>,
+    librarian: Arc<Librarian>,
+    state_home: StateHome,
+    links_use_tls: bool,
+}
 
 /// This Nimbus among the others.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,73 +51,144 @@ pub struct NimbusStatus {
     pub members: Vec<Member>,
 }
 
-fn unbuilt<T>() -> Result<T, ApiError> {
-    Err(ApiError::new(ErrorCode::Internal, "Nimbus is not built yet"))
+/// What a Nimbus is made of.
+pub(crate) struct Parts {
+    pub(crate) this: Member,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) launcher: Arc<dyn Launcher>,
+    pub(crate) packages: PackageStore,
+    pub(crate) state_home: StateHome,
+    pub(crate) links_use_tls: bool,
+    /// The token and the CA file with which to call other Nimbuses.
+    pub(crate) credentials: (Option<Secret>, Option<PathBuf>),
+}
+
+/// A Nimbus's part in its cluster. Dropping it withdraws, and leaves all workers running.
+pub(crate) struct Candidacy {
+    nimbus: Nimbus,
+    reconciling: Option<JoinHandle<()>>,
+}
+
+impl Drop for Candidacy {
+    fn drop(&mut self) {
+        // The librarian is not waited for, since it may be in a long download.
+        self.nimbus.librarian.alarm.stop();
+        self.nimbus.master.alarm.stop();
+        let _ = self.reconciling.take().map(JoinHandle::join);
+        self.nimbus.store.leave();
+    }
 }
 
 impl Nimbus {
+    pub(crate) fn new(parts: Parts) -> Self {
+        let Parts { this, store, launcher, packages, state_home, links_use_tls, credentials } =
+            parts;
+        Self {
+            master: Arc::new(Master::new(store.clone(), launcher.clone())),
+            librarian: Arc::new(Librarian::new(packages, store.clone(), &this, credentials)),
+            this: Arc::new(this),
+            store,
+            launcher,
+            state_home,
+            links_use_tls,
+        }
+    }
+
+    /// Joins the cluster, and does a master's or a standby's work.
+    pub(crate) fn stand(&self) -> Result<Candidacy, StartError> {
+        let (master, librarian) = (self.master.clone(), self.librarian.clone());
+        let alarms = [master.alarm.clone(), librarian.alarm.clone()];
+        let wake = Arc::new(move || alarms.iter().for_each(|alarm| alarm.ring()));
+        self.store.join((*self.this).clone(), wake).map_err(|e| StartError(e.to_string()))?;
+        let mut candidacy = Candidacy { nimbus: self.clone(), reconciling: None };
+        // So that one that is the master already can answer its first call as such.
+        drop(master.books());
+        let cannot = |error| StartError(format!("cannot start a thread: {error}"));
+        let reconciling = Builder::new().name("reconciler".into()).spawn(move || master.run());
+        candidacy.reconciling = Some(reconciling.map_err(cannot)?);
+        Builder::new().name("librarian".into()).spawn(move || librarian.run()).map_err(cannot)?;
+        Ok(candidacy)
+    }
+
+    pub(crate) fn packages(&self) -> &PackageStore {
+        &self.librarian.packages
+    }
+
+    /// How this Nimbus shows in summaries, if it is the master. It does not block.
+    pub(crate) fn check_is_master(&self) -> Result<NimbusStat, ApiError> {
+        let term = self.store.membership().term.filter(|_| !self.master.alarm.is_stopped());
+        term.map(|_| summaries::member(&self.this)).ok_or_else(|| self.master.not_master())
+    }
+
     /// Who is there, and who is in charge.
     pub fn status(&self) -> NimbusStatus {
-        NimbusStatus::default()
+        let (this, membership) = ((*self.this).clone(), self.store.membership());
+        NimbusStatus { this, master: membership.master, members: membership.members }
     }
 
     /// The configuration that the cluster gives topologies by default, with secrets masked.
     pub fn config(&self) -> Config {
-        Config::new()
+        self.state_home.as_config().masked()
     }
 
     /// Whether a topology could have this name. It does not ask whether one has.
-    pub fn check_name(&self, _name: &str) -> Result<(), ApiError> {
-        unbuilt()
+    pub fn check_name(&self, name: &str) -> Result<(), ApiError> {
+        check_topology_name(name).map_err(|error| ApiError::invalid_topology(&error))
     }
 
     /// The cluster and its topologies.
     pub fn cluster_summary(&self) -> Result<ClusterSummary, ApiError> {
-        unbuilt()
+        let (books, observation) = (self.master.books()?, self.launcher.observe());
+        let view = books.view(&observation);
+        let entries: Vec<_> = books.entries().map(|(n, r)| (n.to_owned(), r.clone())).collect();
+        drop(books);
+        let topologies = entries.iter().map(|(name, record)| match record {
+            Ok(record) => {
+                summaries::topology(record, &view, self.librarian.has_lost_package_of(record))
+            }
+            Err(why) => summaries::damaged(name, why),
+        });
+        Ok(summaries::cluster(&self.status(), &view, topologies.collect()))
     }
 
     /// All about the topology with this name.
-    pub fn topology_info(&self, _name: &str) -> Result<TopologyInfo, ApiError> {
-        unbuilt()
+    pub fn topology_info(&self, name: &str) -> Result<TopologyInfo, ApiError> {
+        let (books, observation) = (self.master.books()?, self.launcher.observe());
+        let (record, view) = (books.find(name)?, books.view(&observation));
+        drop(books);
+        Ok(summaries::info(&record, &view, self.librarian.has_lost_package_of(&record)))
     }
 
     /// Takes a package.
-    pub fn upload(&self, _package: &mut dyn Read) -> Result<Uploaded, ApiError> {
-        unbuilt()
+    pub fn upload(&self, package: &mut dyn Read) -> Result<Uploaded, ApiError> {
+        self.check_is_master()?;
+        self.keep_package(None, package)
     }
 
-    /// Runs an uploaded package.
-    pub fn submit(&self, _request: SubmitRequest) -> Result<Changed, ApiError> {
-        unbuilt()
-    }
-
-    /// Has spouts asked for tuples.
-    pub fn activate(&self, _name: &str) -> Result<(), ApiError> {
-        unbuilt()
-    }
-
-    /// Stops asking spouts for tuples.
-    pub fn deactivate(&self, _name: &str) -> Result<(), ApiError> {
-        unbuilt()
-    }
-
-    /// Changes a topology's workers, parallelism or configuration.
-    pub fn rebalance(&self, _name: &str, _request: RebalanceRequest) -> Result<Changed, ApiError> {
-        unbuilt()
-    }
-
-    /// Swaps in another package.
-    pub fn update(&self, _name: &str, _request: UpdateRequest) -> Result<Changed, ApiError> {
-        unbuilt()
-    }
-
-    /// Drains a topology and removes it.
-    pub fn kill(&self, _name: &str, _request: KillRequest) -> Result<Killed, ApiError> {
-        unbuilt()
+    pub(crate) fn keep_package(
+        &self,
+        checksum: Option<&str>,
+        package: &mut dyn Read,
+    ) -> Result<Uploaded, ApiError> {
+        self.packages().receive(checksum, |file| {
+            io::copy(&mut io::BufReader::with_capacity(256 << 10, package), file).map_err(|error| {
+                ApiError::new(ErrorCode::BadRequest, format!("the upload broke off: {error}"))
+            })
+        })
     }
 
     /// Reads a worker's log.
-    pub fn logs(&self, _name: &str, _request: &LogRequest) -> Result<LogChunk, ApiError> {
-        unbuilt()
+    pub fn logs(&self, name: &str, request: &LogRequest) -> Result<LogChunk, ApiError> {
+        let (record, index) = (self.master.books()?.find(name)?, request.worker);
+        let why = match record.seats.get(index) {
+            Some(seat) if !seat.node.is_empty() => {
+                return self.launcher.read_log(&seat.node, &record.worker_id(index), request);
+            }
+            Some(_) => format!("worker {index} of {name:?} is on no node yet, so it has no log"),
+            None => {
+                format!("{name:?} has no worker {index}; it has {}, from 0", record.seats.len())
+            }
+        };
+        Err(ApiError::new(ErrorCode::NotFound, why))
     }
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
@@ -52,7 +51,7 @@ impl EmbeddedStore {
     fn next_term(&self) -> Result<Term, StoreError> {
         let path = self.directory.join("term");
         let last = fs::read_to_string(&path).ok().and_then(|text| text.trim().parse::<u64>().ok());
-        let clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+        let clock = crate::clock::now_ms();
         let term = clock.max(last.and_then(|last| last.checked_add(1)).unwrap_or(1));
         self.write(&path, format!("{term}\n").as_bytes())?;
         Ok(Term(term))

@@ -22,6 +22,8 @@ pub use spec::{
     StreamInfo,
 };
 
+pub use validate::check_topology_name;
+
 use self::plan::Plan;
 use crate::component::{FeedOutlet, SharedFactory};
 use crate::config::Config;

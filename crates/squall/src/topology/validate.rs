@@ -34,6 +34,13 @@ pub(super) fn topology(spec: &StormTopology, problems: &mut Vec<String>) {
     }
 }
 
+/// Whether a topology may have this name.
+pub fn check_topology_name(topology: &str) -> crate::Result<()> {
+    let mut problems = Vec::new();
+    name(topology, &mut problems);
+    crate::Error::unless_valid(problems)
+}
+
 /// The name becomes part of paths and addresses, so it is held to Storm's rule.
 pub(super) fn name(name: &str, problems: &mut Vec<String>) {
     let forbidden = |c: char| c.is_control() || matches!(c, '/' | '.' | ':' | '\\');

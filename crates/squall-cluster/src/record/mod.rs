@@ -6,13 +6,16 @@
 //! This is a kept format: add fields only with defaults, and raise `FORMAT` for what an older
 //! Nimbus would misread.
 
+mod format;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use squall::Config;
 use squall::internal::{Description, LinkCertificate, Report, Secret};
 
-use crate::launcher::Slot;
+use crate::launcher::{Slot, WorkerId};
+use crate::package::Platform;
 
 /// One submission.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +53,9 @@ pub struct Record {
 pub struct Revision {
     /// The SHA-256 of the package.
     pub package: String,
+    /// Where that can run; anywhere if there is none.
+    #[serde(default)]
+    pub platforms: Vec<Platform>,
     /// The topology as that builds it.
     pub description: Description,
     /// The cluster's keys, which the program's override.
@@ -124,4 +130,50 @@ pub enum Sequel {
         /// How long its workers have to start.
         start_timeout_ms: u64,
     },
+}
+
+impl Record {
+    /// The worker in one of its seats.
+    pub(crate) fn worker_id(&self, index: usize) -> WorkerId {
+        let (name, topology) = (self.name.clone(), self.id.clone());
+        WorkerId { name, topology, index, epoch: self.seats[index].epoch }
+    }
+
+    pub(crate) fn has_completed(&self) -> bool {
+        matches!(self.phase, Phase::Completed { .. })
+    }
+
+    /// The slots that it holds.
+    pub(crate) fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.seats.iter().filter(|_| !self.has_completed()).filter_map(|seat| seat.slot.as_ref())
+    }
+
+    /// What it runs, and what it may run next.
+    pub(crate) fn revisions(&self) -> impl Iterator<Item = &Revision> {
+        let other = match &self.phase {
+            Phase::Draining { then: Sequel::Replace { next, .. }, .. } => Some(&**next),
+            Phase::Trying { previous, .. } => Some(&**previous),
+            _ => None,
+        };
+        std::iter::once(&self.revision).chain(other).filter(|_| !self.has_completed())
+    }
+
+    /// The most slots that it may need before it is next changed.
+    pub(crate) fn demand(&self) -> usize {
+        self.revisions().map(|revision| revision.workers).max().unwrap_or(0)
+    }
+}
+
+impl Revision {
+    /// The configuration that its workers run under.
+    pub(crate) fn config_in_force(&self) -> Config {
+        let layers = [&self.default_config, &self.description.config, &self.config];
+        layers.into_iter().flat_map(Config::iter).map(|(key, value)| (key, value.clone())).collect()
+    }
+
+    /// How long a drain is given unless the operator says: the message timeout.
+    pub(crate) fn usual_wait_ms(&self) -> u64 {
+        let timeout = self.config_in_force().get_as::<f64>("topology.message.timeout.secs");
+        (timeout.ok().flatten().unwrap_or(30.0) * 1000.0) as u64
+    }
 }
