@@ -2,6 +2,8 @@
 
 mod commands;
 mod definition;
+#[cfg(test)]
+mod dice;
 mod examples;
 mod suggest;
 mod terminal;
@@ -33,6 +35,8 @@ enum Command {
     Validate(commands::definition_options::DefinitionOptions),
     /// Draw a topology in Mermaid or DOT
     Graph(commands::graph::Options),
+    /// Make a project that runs as it is
+    New(commands::new::Options),
     /// Run a bundled topology in this process
     #[command(subcommand)]
     Example(examples::Example),
@@ -43,6 +47,7 @@ fn main() -> ExitCode {
         Command::Run(options) => commands::run::run(&options),
         Command::Validate(options) => commands::validate::run(&options),
         Command::Graph(options) => commands::graph::run(&options),
+        Command::New(options) => commands::new::run(&options),
         Command::Example(example) => example.run(),
     };
     match outcome {

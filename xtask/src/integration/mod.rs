@@ -36,6 +36,8 @@ enum Name {
     S3,
     /// Multilang children written with pystorm, streamparse and Node
     Python,
+    /// YAML topologies with Python in them, streamparse projects, and what `squall new` makes
+    Projects,
 }
 
 #[derive(Default)]
@@ -56,6 +58,12 @@ impl Name {
                 package: &["--package=squall", "--features=s3"],
                 programs: &[("--lib", "store::s3"), ("--test=s3", "")],
                 server: Some(seaweedfs::server()?),
+                ..Suite::default()
+            },
+            Self::Projects => Suite {
+                package: &["--package=squall-cli"],
+                programs: &[("--test=definitions", "projects::")],
+                python: true,
                 ..Suite::default()
             },
             Self::Python => Suite {

@@ -2,5 +2,6 @@
 
 pub mod definition_options;
 pub mod graph;
+pub mod new;
 pub mod run;
 pub mod validate;

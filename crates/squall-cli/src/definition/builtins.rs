@@ -12,11 +12,27 @@ pub type Reader = fn(&'static str, &Node) -> Result<Code, Problem>;
 const SOURCES: &[(&str, Reader)] = &[
     ("files", |key, node| source::<connectors::FileSource>(key, &long_form("path", node))),
     ("stdin", |key, node| source::<connectors::StdinSource>(key, &long_form("format", node))),
+    #[cfg(feature = "kafka")]
+    ("kafka", source::<connectors::KafkaSource>),
+    #[cfg(not(feature = "kafka"))]
+    ("kafka", left_out),
 ];
 
 const STEPS: &[(&str, Reader)] = &[
+    ("parse_json", step::<connectors::ParseJson>),
+    ("regex", step::<connectors::Extract>),
+    ("split", step::<connectors::Split>),
+    ("filter", step::<connectors::Filter>),
+    ("compute", step::<connectors::Compute>),
+    ("aggregate", step::<connectors::Aggregate>),
+    ("top", step::<connectors::TopN>),
+    ("http", step::<connectors::HttpSink>),
     ("files", |key, node| step::<connectors::FileSink>(key, &long_form("path", node))),
     ("stdout", |key, node| step::<connectors::StdoutSink>(key, &long_form("format", node))),
+    #[cfg(feature = "kafka")]
+    ("kafka", step::<connectors::KafkaSink>),
+    #[cfg(not(feature = "kafka"))]
+    ("kafka", left_out),
 ];
 
 /// Each key, with what reads its settings.
@@ -25,6 +41,13 @@ pub fn of(role: Role) -> &'static [(&'static str, Reader)] {
         Role::Spout => SOURCES,
         Role::Bolt => STEPS,
     }
+}
+
+#[cfg(not(feature = "kafka"))]
+fn left_out(key: &'static str, settings: &Node) -> Result<Code, Problem> {
+    Err(settings.at.problem(format!(
+        "this build of squall has no {key:?}; install it again with --features {key}, or --all-features"
+    )))
 }
 
 /// Settings whose `main` one may have been written alone, as in `files: in.csv`.

@@ -20,6 +20,8 @@ mod model;
 mod read;
 mod streamparse;
 mod substitution;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -154,8 +154,8 @@ fn pair(children: Vec<Node>) -> Result<Vec<Entry>, Problem> {
         if let Some(line) = lines.insert(key.clone(), at.line) {
             return Err(at.problem(format!("the key {key:?} is already on line {line}")));
         }
-        // What was left out has no place of its own.
-        if value.kind == Kind::Plain(String::new()) {
+        // What was left out has no place of its own, and a map starts where its first key does.
+        if value.kind == Kind::Plain(String::new()) || value.is_map() {
             value.at = at;
         }
         entries.push(Entry { key, at, value });

@@ -11,8 +11,6 @@ use super::wait::Cause;
 const INCOMPLETE: u8 = 3;
 /// What a shell reports for a command that Ctrl-C has ended.
 const INTERRUPTED: u8 = 130;
-/// Where built-in windows send the tuples that come too late.
-const LATE_STREAM: &str = "late";
 
 type Column = (&'static str, fn(&Counts) -> u64);
 
@@ -72,24 +70,19 @@ impl Report {
     }
 }
 
-fn losses(spec: &StormTopology, id: &str, counts: &Counts) -> Vec<String> {
-    let inputs = spec.components().flat_map(|(_, common)| common.inputs());
-    let taken = Vec::from_iter(inputs.map(|(s, _)| s).filter(|s| s.component_id() == id));
-    let unheard = [
-        (counts.dead_letters, "dead letters", DEAD_LETTER_STREAM),
-        (counts.late, "late tuples", LATE_STREAM),
-    ]
-    .into_iter()
-    .filter(|(count, _, stream)| *count > 0 && !taken.iter().any(|s| s.stream_id() == *stream))
-    .map(|(count, what, stream)| {
+/// Built-in windows make dead letters of late tuples, so those need no rule of their own.
+fn losses(spec: &StormTopology, id: &str, counts: &Counts) -> impl Iterator<Item = String> + use<> {
+    let (stream, Counts { dead_letters, lost, .. }) = ((id, DEAD_LETTER_STREAM).into(), *counts);
+    let mut inputs = spec.components().flat_map(|(_, common)| common.inputs());
+    let unheard = (dead_letters > 0 && !inputs.any(|(taken, _)| *taken == stream)).then(|| {
         format!(
-            "no bolt took the {what} of {id:?} ({count}); to keep them, add one with \"from: \
-                 {{component: {id}, stream: {stream}}}\""
+            "no bolt took the dead letters of {id:?} ({dead_letters}); to keep them, add one with \
+             \"from: {{component: {id}, stream: {DEAD_LETTER_STREAM}}}\""
         )
     });
-    let lost = (counts.lost > 0)
-        .then(|| format!("{id:?} failed tuples that no spout was tracking ({})", counts.lost));
-    unheard.chain(lost).collect()
+    let lost =
+        (lost > 0).then(|| format!("{id:?} failed tuples that no spout was tracking ({lost})"));
+    unheard.into_iter().chain(lost)
 }
 
 impl fmt::Display for Report {

@@ -1,0 +1,6 @@
+//! The commands that take a definition, run as a user runs them.
+
+mod checking;
+mod folder;
+mod projects;
+mod running;
