@@ -141,3 +141,33 @@ fn more_files_than_are_kept_open_are_all_followed_past_one_that_is_not_text() {
     running.wait_for_error("PDF");
     assert_read_once(running, &folder, 400);
 }
+
+#[test]
+fn a_new_log_that_starts_as_the_last_one_did_is_read() {
+    for is_kept in [true, false] {
+        let folder = Folder::new();
+        folder.write("app.log", "started\n");
+        let running = follow(&folder, "app.log*", 1);
+        running.wait_for("started");
+        folder.rename("app.log", "app.log.1");
+        folder.write("app.log", "other\n");
+        running.wait_for("other");
+        folder.rename("app.log", "app.log.2");
+        if !is_kept {
+            fs::remove_file(folder.path("app.log.1")).unwrap();
+        }
+        folder.write("app.log", "started\nmore\n");
+        running.wait_for("more");
+        assert_eq!(running.stopped().texts(), ["started", "other", "started", "more"]);
+    }
+}
+
+#[test]
+fn a_file_that_is_first_seen_while_it_is_compressed_is_read_once() {
+    let folder = Folder::new();
+    folder.write("app.log.1", numbers(0..3));
+    folder.write("app.log.1.gz", gzip(numbers(0..3)));
+    let long_ago = std::time::SystemTime::UNIX_EPOCH;
+    File::open(folder.path("app.log.1")).unwrap().set_modified(long_ago).unwrap();
+    assert_read_once(follow(&folder, "app.log*", 1), &folder, 3);
+}

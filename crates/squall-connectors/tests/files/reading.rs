@@ -68,7 +68,7 @@ fn csv_however_it_was_saved_gives_the_clean_records() {
 fn a_value_with_a_comma_does_not_make_two_columns_of_one() {
     let running = read("a.csv", "name\nAl\nLee, Bo\nCy\n", |source| source);
     assert_eq!(running.texts(), [r#"{"name": "Al"}"#, r#"{"name": "Cy"}"#]);
-    assert_letters(&running, &["line 3: it has 2 cells"]);
+    assert_letters(&running, &["line 3: the row has 2 cells"]);
 }
 
 #[test]
@@ -86,8 +86,8 @@ fn bad_rows_are_dead_letters_and_spoil_no_others() {
     assert_letters(
         &running,
         &[
-            "a.csv, line 2: it has 1 cells",
-            "line 5: it has 3 cells",
+            "a.csv, line 2: the row has 1 cell,",
+            "line 5: the row has 3 cells",
             "line 6: a quote is never closed",
             "line 9: text follows",
             "line 10: a quote is never closed",

@@ -51,6 +51,10 @@ pub fn run(options: &Options) -> Result<ExitCode, CommandError> {
     let waiter = wait::Waiter::new(options.time_limit, &config)?;
     let handle = cluster.submit(&name, config, topology)?;
     let (completion, cause) = waiter.wait(&handle)?;
+    // Only a sink whose reader has left, as `head` does, stops a run from within.
+    if cause == wait::Cause::EndOfInput && completion.ending() != squall::Ending::Completed {
+        return Ok(ExitCode::SUCCESS);
+    }
     let report = report::Report::new(&spec, &handle, completion, cause);
     if !(options.quiet && report.is_clean()) {
         terminal::note(&report);

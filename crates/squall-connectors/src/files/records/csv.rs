@@ -133,7 +133,8 @@ impl Csv {
         while cells.len() > width && cells.pop_if(|last| is_blank(last)).is_some() {}
         if cells.len() != width {
             let (text, found): (String, _) = (lines.collect(), cells.len());
-            let why = format!("it has {found} cells, but there are {}", layout.describe());
+            let noun = if found == 1 { "cell" } else { "cells" };
+            let why = format!("the row has {found} {noun}, but the file has {}", layout.describe());
             return out.reject(bare(&text), number, &why, after);
         }
         if out.shape.header && layout.is_repeated_by(&cells) {

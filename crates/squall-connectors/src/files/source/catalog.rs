@@ -87,7 +87,10 @@ impl Known {
 
     /// Moves to `found` if that is a copy.
     fn adopt(&mut self, found: &Found, place: Place) -> io::Result<bool> {
-        if !self.is_named_like(found) || self.mark.seen.is_nothing() {
+        // A new log may well start as the last one did, but no copy gets the name without a suffix.
+        let is_new_log =
+            found.path != self.mark.path && found.path == without_rotation(&found.path);
+        if is_new_log || !self.is_named_like(found) || self.mark.seen.is_nothing() {
             return Ok(false);
         }
         match likeness(found, &self.mark)? {
@@ -197,16 +200,21 @@ impl Catalog {
     /// A rotation that copies or compresses has two files with the same lines for a while. The copy
     /// waits until it can take the original's place.
     fn is_being_copied_to(&self, found: &Found) -> bool {
-        let mut originals = self.files.iter().filter(|known| {
-            known.place != Place::Lost
+        let is_original = |known: &&Known| {
+            let suffix = found.path.strip_prefix(&known.mark.path);
+            suffix.is_some_and(|suffix| suffix.starts_with(['.', '-', '_']))
+                && known.place != Place::Lost
                 && known.is_named_like(found)
-                && known.mark.path != found.path
-                && !known.mark.seen.is_nothing()
-        });
-        originals.any(|known| {
-            let starts_as =
-                Content::open(&found.path).and_then(|mut new| new.starts_as(&known.mark.seen));
-            starts_as.unwrap_or_else(|error| error.kind() == io::ErrorKind::UnexpectedEof)
+        };
+        self.files.iter().filter(is_original).any(|known| {
+            let start = match known.mark.seen {
+                seen if seen.is_nothing() => {
+                    Content::open(&known.mark.path).and_then(Content::start)
+                }
+                seen => Ok(seen),
+            };
+            let is_alike = start.and_then(|start| Content::open(&found.path)?.starts_as(&start));
+            is_alike.unwrap_or_else(|error| error.kind() == io::ErrorKind::UnexpectedEof)
         })
     }
 }

@@ -89,6 +89,11 @@ impl Content {
         Seen { bytes: self.offset, head: xxh3_64(&self.head), tail: Some(xxh3_64(&self.tail)) }
     }
 
+    /// As much of the start as is compared.
+    pub(super) fn start(mut self) -> io::Result<Seen> {
+        self.skip_to(WINDOW as u64).map(|()| self.seen())
+    }
+
     /// Whether this, which must be at its start, starts as `seen` did.
     pub(super) fn starts_as(&mut self, seen: &Seen) -> io::Result<bool> {
         self.skip_to(seen.bytes.min(WINDOW as u64))?;
