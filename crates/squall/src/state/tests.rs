@@ -98,3 +98,20 @@ fn timers_move_to_the_owners_of_their_keys_and_fire_in_order() {
         }
     }
 }
+
+#[test]
+fn a_replaced_worker_that_restarts_cannot_take_the_journal_back() {
+    let store = Arc::new(MemoryStore::default());
+    let open = |id: &str, epoch| {
+        let tenure = crate::state::Tenure { topology_id: id.to_owned(), epoch };
+        let opened =
+            Journal::<u8>::open(&crate::state::Writer::new(Some(tenure)), store.clone(), false);
+        opened.map(|opened| opened.journal).map_err(|error| error.to_string())
+    };
+    open("job-1", 4).unwrap().append(&1).unwrap();
+    let mut current = open("job-1", 5).unwrap();
+    assert!(open("job-1", 4).is_err_and(|error| error.contains("has taken over")));
+    current.append(&2).unwrap();
+    assert!(open("job-1", 5).is_ok(), "it may be restarted in place");
+    assert!(open("job-2", 1).is_ok(), "a new submission counts from the start");
+}

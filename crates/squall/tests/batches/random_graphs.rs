@@ -295,9 +295,12 @@ fn batches_are_whole_and_in_order_under_faults() {
         let faults = Faults::none()
             .drops(pick(simulation, &[0.0, 0.02]))
             .crashes(pick(simulation, &[0.0, 0.01]))
+            .disconnects(pick(simulation, &[0.0, 0.02]))
             .delays(pick(simulation, &[0.0, 0.03]), TIMEOUT * 3 / 2)
             .store_errors(pick(simulation, &[0.0, 0.2]));
         simulation.set_faults(faults);
+        let workers = pick(simulation, &[1, 1, 1, 2, 3]);
+        simulation.set_workers(workers);
 
         let mut topology =
             simulation.submit("t", config.clone(), build(&spouts, &graph, &ledger)?)?;
@@ -307,6 +310,11 @@ fn batches_are_whole_and_in_order_under_faults() {
             simulation.run_for(lifetime);
             *seen.entry("process crashes").or_default() +=
                 u64::from(topology.wait_timeout(Duration::ZERO).transpose()?.is_none());
+            if workers > 1 && simulation.below(2) == 0 {
+                let victim = simulation.below(workers as u64) as usize;
+                simulation.crash_worker(&topology, victim);
+                continue;
+            }
             simulation.crash_process();
             topology = simulation.submit("t", config.clone(), build(&spouts, &graph, &ledger)?)?;
         }

@@ -137,6 +137,7 @@ fn random_faults(simulation: &mut Simulation) -> Faults {
     Faults::none()
         .drops(sometimes(0.02))
         .crashes(sometimes(0.01))
+        .disconnects(sometimes(0.02))
         .store_errors(sometimes(0.3))
         .delays(sometimes(0.1), ms(10))
 }
@@ -156,6 +157,8 @@ struct Seen {
 
 fn disturb_and_finish(simulation: &mut Simulation, seen: &mut Seen) -> Outcome {
     let job = Job::random(simulation);
+    let workers = [1, 1, 2, 3][simulation.below(4) as usize];
+    simulation.set_workers(workers);
     let expected = sorted(job.model(job.nodes.len() - 1));
     let mut processes = vec![job.submit(simulation)?];
     for _ in 0..=simulation.below(3) {
@@ -169,6 +172,11 @@ fn disturb_and_finish(simulation: &mut Simulation, seen: &mut Seen) -> Outcome {
         simulation.run_for(time);
 
         let old = &processes[processes.len() - 1];
+        if workers > 1 && simulation.below(2) == 0 {
+            let victim = simulation.below(workers as u64) as usize;
+            simulation.crash_worker(&old.handle, victim);
+            simulation.run_for(time * 2);
+        }
         match simulation.below(3) {
             0 => simulation.crash_process(),
             1 => {

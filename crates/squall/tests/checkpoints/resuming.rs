@@ -37,6 +37,22 @@ fn counts_survive_a_crash_after_a_commit_and_going_from_2_tasks_to_5_to_1() -> O
 }
 
 #[test]
+fn counts_follow_their_keys_through_rebalances() -> Outcome {
+    let (place, job) = (Place::new(), Counting::new());
+    job.source.arrive_up_to(0);
+    let topology = place.start(job.builder(2));
+    for (offset, tasks) in [(10, 5), (25, 1)] {
+        let records = job.source.arrive_up_to(offset);
+        eventually(|| job.database.visible().len() >= records - 8);
+        place.cluster.rebalance("job", [("source", tasks), ("count", tasks)])?;
+    }
+    job.source.arrive_up_to(40);
+    assert!(outcome_of(&topology)?.is_exact());
+    assert_eq!(job.database.visible(), job.expected());
+    Ok(())
+}
+
+#[test]
 fn a_run_after_completion_commits_nothing_twice() -> Outcome {
     let (place, job) = (Place::new(), Counting::new());
     for tasks in [2, 2, 3] {

@@ -208,8 +208,11 @@ fn each_record_is_processed_or_dead_lettered_under_faults() {
         let faults = Faults::none()
             .drops(maybe(0.08))
             .crashes(maybe(0.02))
+            .disconnects(maybe(0.03))
             .delays(maybe(0.03), TIMEOUT * 3 / 2);
         simulation.set_faults(faults);
+        let workers = [1, 1, 1, 2, 3][simulation.below(5) as usize];
+        simulation.set_workers(workers);
         let config = Config::new().with_message_timeout(TIMEOUT).with_max_restarts(10_000);
         let topology = simulation.submit("t", config, topology)?;
         simulation.run_for(TIMEOUT * 3);

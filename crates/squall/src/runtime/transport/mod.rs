@@ -26,6 +26,8 @@ mod receiver;
 mod sender;
 mod site;
 mod tcp;
+#[cfg(test)]
+mod tests;
 
 #[cfg(feature = "tls")]
 mod tls;
