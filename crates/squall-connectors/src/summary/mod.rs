@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod function;
+mod intake;
 mod order;
 mod running;
 mod span;

@@ -5,8 +5,7 @@ use squall::{
     BasicBolt, BasicOutputCollector, Component, Failure, Fields, KeyedMap, State, Tuple, Value,
 };
 
-use super::span::time_of;
-use super::{Summary, claim_definition, key_values, order};
+use super::{Summary, claim_definition, intake, key_values, order};
 
 pub(super) struct Running<S: Summary> {
     summary: S,
@@ -48,9 +47,7 @@ impl<S: Summary> BasicBolt for Running<S> {
         if input.is_tick() {
             return self.emit_changed(out);
         }
-        let read =
-            time_of(input, self.time.as_deref()).and_then(|time| self.summary.read(input, time));
-        let item = match read {
+        let item = match intake::read(&self.summary, &self.key, self.time.as_deref(), input) {
             Ok(item) => item,
             Err(why) => return Ok(out.dead_letter(input, why)?),
         };

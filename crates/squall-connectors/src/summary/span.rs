@@ -171,15 +171,3 @@ impl Span {
         Some(watermarks.max_lag(max_lag).idle_after(length.saturating_add(max_lag)))
     }
 }
-
-/// A record's own time, or 0 if the step does not ask for it.
-pub(super) fn time_of(input: &squall::Tuple, field: Option<&str>) -> Result<i64, String> {
-    let Some(field) = field else { return Ok(0) };
-    let value = input.value(field).map_err(|error| error.to_string())?;
-    value.as_i64().ok_or_else(|| {
-        format!(
-            "field {field:?} is {}, not a time in whole milliseconds; compute one with | timestamp",
-            crate::expression::describe(&value.to_value())
-        )
-    })
-}

@@ -4,8 +4,7 @@ use squall::{
     Component, Failure, Fields, State, Tuple, Window, WindowOutputCollector, WindowedBolt,
 };
 
-use super::span::time_of;
-use super::{Summary, claim_definition, key_values};
+use super::{Summary, claim_definition, intake, key_values};
 
 pub(super) struct Windowed<S: Summary> {
     summary: S,
@@ -27,7 +26,7 @@ impl<S: Summary> WindowedBolt for Windowed<S> {
     type Accumulator = S::Total;
 
     fn admit(&mut self, input: &Tuple) -> Result<(), String> {
-        self.item = Some(self.summary.read(input, time_of(input, self.time.as_deref())?)?);
+        self.item = Some(intake::read(&self.summary, &self.key, self.time.as_deref(), input)?);
         Ok(())
     }
 

@@ -44,6 +44,14 @@ fn a_record_that_one_function_cannot_take_is_in_no_result() {
 }
 
 #[test]
+fn a_record_too_deep_for_a_key_is_left_out_with_no_restart() {
+    let deepest = (0..MAX_DEPTH).fold(Value::Null, |inner, _| vec![inner].into());
+    let step = Aggregate::new().by(["a", "b"]);
+    let outputs = Chain::new(["a", "b"]).then(step).run([values![1, 2], values![1, deepest]]);
+    assert_eq!(outputs.rows(), [values![1, 2, 1]]);
+}
+
+#[test]
 fn a_sum_of_integers_is_exact_and_does_not_wrap() {
     let sum = |numbers: &[i64]| {
         let step = Aggregate::new().field("sum", "sum(x)");
