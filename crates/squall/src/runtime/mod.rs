@@ -22,6 +22,6 @@ pub(crate) use emit::{DeadLetter, Emitter, Parent};
 pub use run::{Completion, Counts, Ending, ReportedError, TopologyStatus};
 pub(crate) use run::{Counters, Run};
 pub(crate) use scheduler::{Driver, Executor, Fault, Pool, Progress, Task, Timers, Turn};
-pub(crate) use task::{Restarts, discard};
+pub(crate) use task::{Emission, Outside, Restarts, discard};
 pub(crate) use task::{TaskCore, TaskFactory, bolt_factory, spout_factory, state_spout_factory};
 pub(crate) use transport::{Handshake, Mesh, Network, Receiver, Sender, Site};

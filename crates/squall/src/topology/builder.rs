@@ -1,5 +1,7 @@
 //! Putting a topology together.
 
+mod isolate;
+
 use std::any::type_name;
 use std::collections::BTreeMap;
 
@@ -163,7 +165,14 @@ impl TopologyBuilder {
     }
 
     /// Checks the graph. The error lists every problem that it has.
-    pub fn create_topology(mut self) -> Result<Topology> {
+    pub fn create_topology(self) -> Result<Topology> {
+        let (topology, mut problems) = self.assemble();
+        validate::topology(&topology.spec, &mut problems);
+        Error::unless_valid(problems).map(|()| topology)
+    }
+
+    /// Also gives the problems that were met in building.
+    fn assemble(mut self) -> (Topology, Vec<String>) {
         needs::meet(&mut Vec::from_iter(self.drafts.iter_mut().map(|(_, draft)| draft)));
         let mut spec = StormTopology::default();
         let mut code = Code { feeds: self.feeds, ..Code::default() };
@@ -191,9 +200,7 @@ impl TopologyBuilder {
                 }
             }
         }
-        validate::topology(&spec, &mut problems);
-        Error::unless_valid(problems)?;
-        Ok(Topology { spec, code: std::sync::Arc::new(code) })
+        (Topology { spec, code: std::sync::Arc::new(code) }, problems)
     }
 
     /// Adds a bolt with the declarations of `C`.

@@ -64,8 +64,8 @@ impl Session {
         let mut outgoing = Vec::new();
         Handshake::of(context, process.pid_dir().to_string_lossy().into()).write(&mut outgoing)?;
         let output = Arc::new(Output::new(context.topology_name(), task.to_string()));
-        let mailbox = task.mailbox().clone();
-        let pipes = Pipes::open(process, pipes, output.clone(), move || (*mailbox).wake())?;
+        let executor = task.mailbox().executor().clone();
+        let pipes = Pipes::open(process, pipes, output.clone(), move || executor.wake())?;
         let mut session = Self {
             task,
             name,
@@ -310,7 +310,7 @@ fn without_rust(error: Error) -> String {
 }
 
 /// Keeps both ends, since a traceback's last line matters most.
-fn shorten(text: String) -> String {
+pub(super) fn shorten(text: String) -> String {
     let text = text.trim_end();
     if text.len() <= LONGEST_TEXT {
         return text.to_owned();

@@ -118,7 +118,7 @@ impl Spout for ShellSpout {
             Some(Outcome::Idle) => Next::Idle,
             _ if self.turns.is_in_round() => UNTIL_WOKEN,
             _ => {
-                self.turns.begin_round(self.room, self.session.task.now());
+                self.turns.begin_round(self.room);
                 UNTIL_WOKEN
             }
         })

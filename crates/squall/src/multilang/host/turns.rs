@@ -52,7 +52,8 @@ pub(super) struct Turns {
 struct Round {
     size: usize,
     unanswered: usize,
-    began: Time,
+    /// When the first answer came. The time before that may be only the way there and back.
+    began: Option<Time>,
 }
 
 impl Turns {
@@ -66,9 +67,9 @@ impl Turns {
     }
 
     /// Asks for up to `room` tuples.
-    pub(super) fn begin_round(&mut self, room: usize, now: Time) {
+    pub(super) fn begin_round(&mut self, room: usize) {
         let size = self.round.size.min(room).max(1);
-        self.round = Round { size, unanswered: size, began: now };
+        self.round = Round { size, unanswered: size, began: None };
         self.failed_since = false;
         self.waiting.extend((0..size).map(|_| Command::Next));
     }
@@ -114,15 +115,14 @@ impl Turns {
             return false;
         }
         self.round.unanswered -= 1;
+        let began = *self.round.began.get_or_insert(now);
         if self.is_in_round() {
             return false;
         }
         self.outcome = Some(said);
         self.round.size = match said {
             Outcome::More if !may_run_ahead => 1,
-            Outcome::More if now - self.round.began < ROUND_TIME => {
-                (self.round.size * 2).min(LARGEST_ROUND)
-            }
+            Outcome::More if now - began < ROUND_TIME => (self.round.size * 2).min(LARGEST_ROUND),
             Outcome::More => self.round.size * 3 / 4,
             Outcome::Idle | Outcome::Done => 1,
         };

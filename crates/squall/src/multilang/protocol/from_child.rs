@@ -11,7 +11,8 @@ pub(crate) enum FromChild {
     Pid,
     Emit(Emit),
     Ack(Value),
-    Fail(Value),
+    /// With the reason, if the child gives one. Storm reads none.
+    Fail(Value, Option<String>),
     /// With the id of the heartbeat that it answers, if the child says.
     Sync(Value),
     /// A spout has nothing more to emit, unless a tuple fails. Storm lacks this one.
@@ -104,7 +105,7 @@ impl FromChild {
         Ok(match command.as_str() {
             "emit" => Self::Emit(Emit::parse(object)?),
             "ack" => Self::Ack(object.value("id")),
-            "fail" => Self::Fail(object.value("id")),
+            "fail" => Self::Fail(object.value("id"), object.take("msg").map(Member::into_text)),
             "sync" => Self::Sync(object.value("id")),
             "done" => Self::Done,
             "log" => {

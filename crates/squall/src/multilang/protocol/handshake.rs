@@ -23,7 +23,7 @@ pub(crate) struct Handshake {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Context {
     pub(crate) taskid: TaskId,
-    pub(crate) componentid: Option<String>,
+    componentid: Option<String>,
     #[serde(rename = "task->component", default)]
     pub(crate) components: ByName<String>,
     #[serde(default)]
@@ -134,6 +134,12 @@ impl Context {
             }
         }
         context
+    }
+
+    /// The id of this task's component.
+    pub(crate) fn component(&self) -> Option<&str> {
+        let listed = || self.components.get(&self.taskid.to_string());
+        self.componentid.as_ref().or_else(listed).map(String::as_str)
     }
 
     /// Whether a subscriber takes this output stream by a direct grouping.

@@ -15,7 +15,7 @@ mod tests;
 
 pub(super) use frames::{Frames, Piece};
 pub(super) use from_child::{Emit, Found, FromChild};
-pub(super) use handshake::Handshake;
+pub(super) use handshake::{Context, Handshake};
 
 /// The most bytes in one message.
 pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;

@@ -17,10 +17,10 @@ pub use lineage::Parent;
 pub(crate) use misuse::undeclared_stream;
 use stream::{Express, Stream};
 
-use super::TaskCore;
 use super::markers::{BatchEnd, Marker, WatermarkSource};
 use super::queue::Outlet;
 use super::scheduler::Executor;
+use super::{Emission, TaskCore};
 use crate::component::{Anchors, Failure};
 use crate::error::Result;
 use crate::random::{Random, entropy};
@@ -42,6 +42,8 @@ pub(crate) struct Emitter {
     task: Arc<TaskCore>,
     /// The outlets chosen for the last general emit, each with whether its rows name the stream.
     chosen: Vec<(usize, bool)>,
+    /// Set while an emit wants its receivers, for a task that faces an outside to fill.
+    outside_tasks: Option<Vec<TaskId>>,
     key_bytes: Vec<u8>,
     trees: Vec<Cell>,
     pub(crate) watermarks: Option<WatermarkSource>,
@@ -65,6 +67,7 @@ impl Emitter {
             executor,
             task: task.clone(),
             chosen: Vec::new(),
+            outside_tasks: None,
             key_bytes: Vec::new(),
             trees: Vec::new(),
             watermarks: task
@@ -173,7 +176,12 @@ impl Emitter {
         anchors: &impl Anchors,
         values: &impl IntoValues,
     ) -> Result<Vec<TaskId>> {
-        self.emit_slowly(stream, None, anchors, values)?;
+        self.outside_tasks = self.task.outside().map(|_| Vec::new());
+        let emitted = self.emit_slowly(stream, None, anchors, values);
+        if let Some(tasks) = self.outside_tasks.take() {
+            return emitted.map(|()| tasks);
+        }
+        emitted?;
         let receiver =
             |(outlet, _): &(usize, bool)| self.outlets[*outlet].channel().receiver().task();
         Ok(self.chosen.iter().map(receiver).collect())
@@ -206,6 +214,14 @@ impl Emitter {
         let Self { streams, outlets, task, chosen, key_bytes, trees, edges, .. } = self;
         let stream = &mut streams[position];
         stream.check(task, direct.is_some(), values)?;
+        if let Some(outside) = task.outside() {
+            let (fields, wants_tasks) = (stream.fields(), self.outside_tasks.is_some());
+            let emission =
+                Emission { stream: stream.id(), fields, values, anchors, direct, wants_tasks };
+            self.outside_tasks = Some(outside.emit(&emission)?).filter(|_| wants_tasks);
+            self.emitted += 1;
+            return Ok(());
+        }
         let time = stream.event_time(task, values)?;
         chosen.clear();
         match direct {

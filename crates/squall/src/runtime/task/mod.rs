@@ -13,7 +13,7 @@ mod watermark_outlet;
 use std::sync::Arc;
 
 pub(crate) use bolt::bolt_factory;
-pub(crate) use core::{TaskCore, TaskInput};
+pub(crate) use core::{Emission, Outside, TaskCore, TaskInput};
 pub(crate) use restarts::Restarts;
 pub(crate) use spout::spout_factory;
 pub(crate) use state_spout::state_spout_factory;

@@ -4,6 +4,8 @@ use smallvec::SmallVec;
 
 use super::ShellBolt;
 use crate::component::{Failure, HeldTuple, OutputCollector};
+use crate::multilang::host::holdings::Holding;
+use crate::multilang::host::session::shorten;
 use crate::multilang::protocol::{Emit, FromChild, excerpt};
 use crate::tuple::Value;
 
@@ -11,8 +13,8 @@ impl ShellBolt {
     pub(super) fn on_message(&mut self, message: FromChild, out: &mut OutputCollector) {
         match message {
             FromChild::Emit(emit) => self.on_emit(&emit, out),
-            FromChild::Ack(id) => self.on_verdict(&id, true, out),
-            FromChild::Fail(id) => self.on_verdict(&id, false, out),
+            FromChild::Ack(id) => self.on_ack(&id, out),
+            FromChild::Fail(id, reason) => self.on_fail(&id, reason, out),
             FromChild::Sync(id) => match number_of(&id) {
                 Some(number) => self.window.on_read(number.saturating_abs(), self.now),
                 None => self.window.on_sync(self.now),
@@ -40,21 +42,30 @@ impl ShellBolt {
         None
     }
 
-    fn on_verdict(&mut self, id: &Value, is_ack: bool, out: &mut OutputCollector) {
-        let number = self.recognise(id, if is_ack { "acked" } else { "failed" });
-        let Some(holding) = number.and_then(|number| self.holdings.remove(number)) else { return };
+    fn release(&mut self, id: &Value, did: &str) -> Option<Holding> {
+        let number = self.recognise(id, did)?;
         self.flush.on_settled(self.now);
-        if is_ack {
-            self.session.last_error = None;
-        }
-        // A child gives its reason, if it has one, as an error just before.
-        let reason = || {
-            self.session.last_error.clone().unwrap_or_else(|| "its child failed the tuple".into())
-        };
-        match holding.doom.or_else(|| (!is_ack).then(reason)) {
+        self.holdings.remove(number)
+    }
+
+    fn on_ack(&mut self, id: &Value, out: &mut OutputCollector) {
+        let Some(holding) = self.release(id, "acked") else { return };
+        self.session.last_error = None;
+        match holding.doom {
             Some(reason) => out.fail(holding.tuple, Failure::quiet(reason)),
             None => out.ack(holding.tuple),
         }
+    }
+
+    fn on_fail(&mut self, id: &Value, reason: Option<String>, out: &mut OutputCollector) {
+        let Some(holding) = self.release(id, "failed") else { return };
+        // Storm's clients give their reason as an error, just before.
+        let reason =
+            holding.doom.or(reason.map(shorten)).or_else(|| self.session.last_error.clone());
+        out.fail(
+            holding.tuple,
+            Failure::quiet(reason.as_deref().unwrap_or("its child failed the tuple")),
+        );
     }
 
     fn on_emit(&mut self, emit: &Emit, out: &mut OutputCollector) {

@@ -93,6 +93,8 @@ impl TaskCore {
         self.run.record_error(self.component, self.id(), failure.to_string(), !failure.is_fatal());
         if failure.is_fatal() {
             self.end_run("failed", failure);
+        } else if let Some(outside) = self.outside() {
+            outside.report(failure);
         }
     }
 

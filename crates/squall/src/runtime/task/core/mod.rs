@@ -4,11 +4,13 @@
 mod failures;
 mod holds;
 mod links;
+mod outside;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
+pub(crate) use outside::{Emission, Outside};
 use parking_lot::Mutex;
 
 use super::batch_marks::BatchMarks;
@@ -43,6 +45,7 @@ pub(crate) struct TaskCore {
     has_handle: AtomicBool,
     pub(super) batch_marks: BatchMarks,
     writer: Writer,
+    outside: OnceLock<Arc<dyn Outside>>,
 }
 
 /// A channel into a task, with what is needed to read its rows.
@@ -85,6 +88,7 @@ impl TaskCore {
             has_handle,
             batch_marks,
             writer,
+            outside: OnceLock::new(),
         })
     }
 

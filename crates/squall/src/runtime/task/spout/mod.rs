@@ -145,6 +145,9 @@ impl<S: Spout> RunningSpout<S> {
     /// Calls `next_tuple` while that is due and there is room. Gives the time to try again.
     fn emit_tuples(&mut self, core: &TaskCore, turn: &mut Turn) -> Time {
         let (mailbox, executor) = (core.mailbox(), &**core.mailbox().executor());
+        if core.outside().is_some_and(|outside| !outside.wants_tuples(core)) {
+            return Time::NEVER;
+        }
         if mailbox.take_woken() {
             self.polling.on_wake();
         }
