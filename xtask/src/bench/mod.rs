@@ -5,6 +5,7 @@ mod checkpoints;
 mod idle;
 mod latency;
 mod memory;
+mod multilang;
 mod recovery;
 mod report;
 mod text;
@@ -51,6 +52,7 @@ enum Part {
     Idle,
     Memory,
     Checkpoints,
+    Multilang,
 }
 
 pub(crate) fn run(options: &Options) -> Result<(), Failure> {
@@ -68,6 +70,7 @@ pub(crate) fn run(options: &Options) -> Result<(), Failure> {
             Part::Latency => latency::measure(&text, &mut report)?,
             Part::Idle => idle::measure(&mut report)?,
             Part::Memory => memory::measure(options, &mut report)?,
+            Part::Multilang => multilang::measure(&text, options, &mut report)?,
             Part::Checkpoints => {
                 checkpoints::measure(options, &mut report)?;
                 recovery::measure(options, &mut report)?;
