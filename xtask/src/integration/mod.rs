@@ -67,8 +67,8 @@ impl Name {
                 ..Suite::default()
             },
             Self::Python => Suite {
-                package: &["--package=squall"],
-                programs: &[("--test=multilang", "clients::")],
+                package: &["--package=squall", "--package=squall-cluster"],
+                programs: &[("--test=multilang", "clients::"), ("--test=supervisor", "python::")],
                 python: true,
                 ..Suite::default()
             },

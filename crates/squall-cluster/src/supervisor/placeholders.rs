@@ -101,3 +101,30 @@ fn filled_in(files: &Path) -> Filled {
     filled.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
     filled
 }
+
+#[cfg(test)]
+mod tests {
+    use squall::{Config, ShellComponent, TopologyBuilder};
+
+    use super::*;
+
+    fn description(secret: &str) -> Description {
+        let config = Config::new().with("db", format!("pg://{secret}@db")).with("plain", 7);
+        let shell = ShellComponent::new(["feed".to_owned(), format!("--login={secret}")]);
+        let mut builder = TopologyBuilder::new();
+        builder.set_shell_spout("feed", shell, 1).output_fields(["a"]).config(config.clone());
+        let spec = builder.create_topology().unwrap().spec().clone();
+        let (name, shape, version) = Default::default();
+        Description { name, config, spec, shape, version }
+    }
+
+    #[test]
+    fn values_from_the_environment_become_their_placeholders_again() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("parts")).unwrap();
+        fs::write(folder.path().join("parts/db"), "db: pg://${ENV-PATH}@db # ${ENV-=} ${ENV-")
+            .unwrap();
+        let filled = description(&std::env::var("PATH").unwrap());
+        assert_eq!(restore(filled, folder.path()), Ok(description("${ENV-PATH}")));
+    }
+}

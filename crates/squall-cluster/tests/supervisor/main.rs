@@ -9,4 +9,5 @@ mod platforms;
 mod python;
 mod recovery;
 mod unpacking;
+mod with_nimbus;
 mod workers;

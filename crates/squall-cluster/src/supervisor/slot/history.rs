@@ -32,11 +32,16 @@ pub(super) struct History {
 const PAST_ERRORS: usize = 50;
 
 impl History {
-    /// The current process is gone, and another will follow. One that never reported had no task, and
-    /// so lost nothing.
+    /// The process went with the last supervisor. That is a restart, but no failure. Nimbus counts
+    /// each failure as a restart, so only this kind is added here.
+    pub(super) fn note_interruption(&mut self) {
+        self.current.iter_mut().for_each(|report| report.counts.restarts += 1);
+        self.carry_over();
+    }
+
+    /// The current process is gone, and another will follow.
     pub(super) fn carry_over(&mut self) {
         if let Some(mut total) = self.report() {
-            total.counts.restarts += 1;
             total.errors.drain(..total.errors.len().saturating_sub(PAST_ERRORS));
             (self.past, self.current) = (Some(total), None);
         }

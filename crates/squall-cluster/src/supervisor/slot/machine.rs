@@ -111,7 +111,7 @@ struct Run {
 impl Machine {
     pub(super) fn new(mut remembered: Option<Tenant>, limits: TimeLimits) -> Self {
         let unended = remembered.iter_mut().filter(|tenant| tenant.history.ended.is_none());
-        unended.for_each(|tenant| tenant.history.carry_over());
+        unended.for_each(|tenant| tenant.history.note_interruption());
         let phase = Phase::Idle { until: Time::ZERO };
         Self {
             tenant: remembered,

@@ -61,7 +61,7 @@ fn the_first_restart_is_at_once_and_later_ones_back_off_until_a_recovery() {
     machine.handle(report(2), now + secs(10));
     let state = machine.state(now).unwrap();
     let counts = state.report.unwrap().counts;
-    assert_eq!((state.failures, counts.acked, counts.restarts), (12, 7, 1));
+    assert_eq!((state.failures, counts.acked), (12, 7));
     assert_eq!(machine.handle(exited(), now + secs(10)).last(), Some(&Action::Prepare));
 }
 
