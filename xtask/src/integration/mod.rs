@@ -5,6 +5,8 @@
 
 mod conda;
 mod control;
+mod kafka;
+mod maven;
 pub(crate) mod python;
 mod seaweedfs;
 mod server;
@@ -38,6 +40,8 @@ enum Name {
     Python,
     /// YAML topologies with Python in them, streamparse projects, and what `squall new` makes
     Projects,
+    /// The Kafka source and sink, with a real broker
+    Kafka,
 }
 
 #[derive(Default)]
@@ -64,6 +68,12 @@ impl Name {
                 package: &["--package=squall-cli"],
                 programs: &[("--test=definitions", "projects::")],
                 python: true,
+                ..Suite::default()
+            },
+            Self::Kafka => Suite {
+                package: &["--package=squall-connectors", "--features=kafka"],
+                programs: &[("--test=kafka_connectors", "")],
+                server: Some(kafka::server()?),
                 ..Suite::default()
             },
             Self::Python => Suite {
