@@ -1,9 +1,9 @@
-//! Asking the brokers about partitions and offsets, and telling them ours.
+//! Asking the brokers about partitions and offsets.
 
 use std::time::SystemTime;
 
-use rdkafka::consumer::{CommitMode, Consumer};
-use rdkafka::error::{KafkaError, KafkaResult};
+use rdkafka::consumer::Consumer;
+use rdkafka::error::KafkaResult;
 use rdkafka::{Offset, TopicPartitionList};
 use squall::TopologyContext;
 
@@ -85,15 +85,8 @@ impl Offsets<'_> {
         self.positions_in(&self.consumer.position()?)
     }
 
-    pub(super) fn commit(self, positions: &Positions) -> KafkaResult<()> {
-        let list = self.list(positions.iter().map(|(at, next)| (*at, Offset::Offset(*next))))?;
-        self.consumer.commit(&list, CommitMode::Sync)
-    }
-
-    /// Turns `start` into offsets for the topics that the group has never read, and commits them.
-    /// So a restart does not ask what "latest" is once more, and a partition with no offset is one
-    /// that was added later, all of which is wanted.
-    pub(super) fn seed(self, start: KafkaStart) -> KafkaResult<Positions> {
+    /// Turns `start` into offsets, for the topics that the group has never read.
+    pub(super) fn seeds(self, start: KafkaStart) -> KafkaResult<Positions> {
         let mut seeds = Positions::new();
         for topic in (0..self.topics.len()).filter(|_| start != KafkaStart::Earliest) {
             let partitions = self.partitions_of(topic)?;
@@ -101,15 +94,13 @@ impl Offsets<'_> {
                 seeds.extend(self.resolve(start, &partitions)?);
             }
         }
-        // An offset that is out of range must not outlive the setting that named it.
-        let partitions = Vec::from_iter(seeds.keys().copied());
-        let (first, last) = (self.beginnings(&partitions)?, self.ends(&partitions)?);
-        let in_range = |(at, seed)| first.get(at) <= Some(seed) && Some(seed) <= last.get(at);
-        if !seeds.is_empty() && seeds.iter().all(in_range) {
-            // A group with members refuses this. Each task then commits its own, once assigned.
-            let _ = self.commit(&seeds);
-        }
         Ok(seeds)
+    }
+
+    pub(super) fn are_in_range(self, positions: &Positions) -> KafkaResult<bool> {
+        let partitions = Vec::from_iter(positions.keys().copied());
+        let (first, last) = (self.beginnings(&partitions)?, self.ends(&partitions)?);
+        Ok(positions.iter().all(|(at, it)| first.get(at) <= Some(it) && Some(it) <= last.get(at)))
     }
 
     fn resolve(self, start: KafkaStart, partitions: &[Partition]) -> KafkaResult<Positions> {
@@ -147,7 +138,7 @@ impl Offsets<'_> {
         self.positions_in(&request(self.list(partitions.iter().map(|at| (*at, argument)))?)?)
     }
 
-    fn positions_in(self, list: &TopicPartitionList) -> Result<Positions, KafkaError> {
+    fn positions_in(self, list: &TopicPartitionList) -> KafkaResult<Positions> {
         let mut positions = Positions::new();
         for element in list.elements() {
             element.error()?;

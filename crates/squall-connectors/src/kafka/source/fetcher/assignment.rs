@@ -9,7 +9,7 @@ use rdkafka::error::KafkaResult;
 
 use super::Fetcher;
 use crate::kafka::KafkaStart;
-use crate::kafka::client::lock;
+use crate::kafka::client::{PATIENCE, lock};
 use crate::kafka::source::ledger::Partition;
 use crate::kafka::source::offsets::Share;
 use crate::kafka::source::rebalance::Change;
@@ -21,7 +21,7 @@ impl Fetcher {
     /// Does what is due. After an error, it can be called again.
     pub(super) fn follow_assignment(&mut self) -> KafkaResult<()> {
         if self.seeds.is_none() {
-            self.seeds = Some(self.offsets().seed(self.reading.start)?);
+            self.seed()?;
         }
         if self.discover_at.is_some_and(|at| at <= Instant::now()) {
             match self.share {
@@ -43,6 +43,22 @@ impl Fetcher {
             self.give_up(&partitions)?
         }
         lock(&self.consumer.context().changes).pop_front();
+        Ok(())
+    }
+
+    /// Commits where the topics that are new to the group begin. So a restart does not ask what
+    /// "latest" is once more, and a partition with no offset is one that was added later, all of
+    /// which is wanted.
+    fn seed(&mut self) -> KafkaResult<()> {
+        let seeds = self.offsets().seeds(self.reading.start)?;
+        // An offset that is out of range must not outlive the setting that named it.
+        if self.offsets().are_in_range(&seeds)?
+            && let Some(outcome) = self.begin_commit(seeds.clone())
+        {
+            // A group with members refuses this. Each task then commits its own, once assigned.
+            let _ = outcome.recv_timeout(PATIENCE);
+        }
+        self.seeds = Some(seeds);
         Ok(())
     }
 
@@ -116,7 +132,7 @@ impl Fetcher {
             while !is_handed_over() && Instant::now() < deadline {
                 thread::sleep(Duration::from_millis(10));
             }
-            self.commit();
+            self.commit_and_wait();
         }
         for at in partitions {
             lock(&self.tray).ledger.revoke(*at);

@@ -1,6 +1,7 @@
 //! The thread that polls a task's consumer, fills the tray and commits offsets.
 
 mod assignment;
+mod commits;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -23,7 +24,6 @@ use crate::kafka::client::{Trouble, lock};
 
 /// The longest that the thread sleeps, and so how soon it sees that the spout has closed.
 const POLL: Duration = Duration::from_millis(100);
-const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 /// Pausing throws away what was prefetched, so a short wait for room does without.
 const PAUSE_AFTER: Duration = Duration::from_secs(1);
@@ -44,7 +44,7 @@ const DEFAULTS: &[(&str, &str)] = &[
 
 pub(super) struct Fetcher {
     reading: Arc<Reading>,
-    consumer: GroupConsumer,
+    consumer: Arc<GroupConsumer>,
     tray: Arc<Mutex<Tray>>,
     spout: Waker,
     errors: CollectorHandle,
@@ -57,6 +57,7 @@ pub(super) struct Fetcher {
     /// Where to stop, in the partitions that are still being read.
     ends: Positions,
     committed: Positions,
+    committing: Option<commits::Outcome>,
     commit_at: Instant,
     /// When to look for partitions, if ever again.
     discover_at: Option<Instant>,
@@ -83,7 +84,7 @@ impl Fetcher {
         let now = Instant::now();
         Ok(Self {
             reading,
-            consumer,
+            consumer: Arc::new(consumer),
             tray,
             spout: context.waker(),
             errors: context.collector_handle(),
@@ -92,6 +93,7 @@ impl Fetcher {
             taken: BTreeSet::new(),
             ends: Positions::new(),
             committed: Positions::new(),
+            committing: None,
             commit_at: now,
             discover_at: Some(now),
             retry_at: now,
@@ -110,7 +112,7 @@ impl Fetcher {
         if let Err(why) = outcome.unwrap_or_else(|_| Err("the consumer panicked".to_owned())) {
             self.errors.report_error(Failure::fatal(self.reading.connection.describe(why)));
         }
-        self.commit();
+        self.commit_and_wait();
         rebalance::prepare_to_leave(&self.consumer);
     }
 
@@ -260,22 +262,5 @@ impl Fetcher {
             }
         }
         self.finish(&finished)
-    }
-
-    fn commit(&mut self) {
-        let mut news = lock(&self.tray).committable();
-        news.retain(|at, position| self.committed.get(at) != Some(position));
-        if !news.is_empty() {
-            match self.offsets().commit(&news) {
-                Ok(()) => self.committed.extend(news),
-                // The next commit, or the one as the partitions are given up, makes up for it.
-                Err(KafkaError::ConsumerCommit(Code::RebalanceInProgress)) => {}
-                Err(KafkaError::ConsumerCommit(Code::UnknownMemberId)) if self.share.is_some() => {
-                    self.report("cannot commit offsets while other consumers are in the group");
-                }
-                Err(error) => self.report(format_args!("cannot commit offsets: {error}")),
-            }
-        }
-        self.commit_at = Instant::now() + COMMIT_INTERVAL;
     }
 }
