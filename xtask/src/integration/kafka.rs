@@ -88,7 +88,6 @@ transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 log.cleaner.backoff.ms=200
 log.cleaner.dedupe.buffer.size=4194304
-log.initial.task.delay.ms=0
 broker.heartbeat.interval.ms=250
 broker.session.timeout.ms=4000
 group.min.session.timeout.ms=1000

@@ -177,18 +177,19 @@ impl Bolt for Holder {
 #[test]
 #[ignore = "needs Kafka"]
 fn the_commit_waits_for_a_failed_record_that_is_compacted_away_and_then_passes_the_gaps() {
-    let compact = [
-        ("cleanup.policy", "compact"),
-        ("min.cleanable.dirty.ratio", "0"),
-        ("max.compaction.lag.ms", "1"),
-    ];
+    let compact =
+        [("cleanup.policy", "compact"), ("min.cleanable.dirty.ratio", "0"), ("segment.ms", "1")];
     let topic = Topic::with(1, &compact);
-    let send = |keys: &str| {
-        topic.send(keys.as_bytes().chunks(1).map(|key| topic.record().key(key).payload(b"0")))
+    // Only a later record closes a segment, and only a closed segment is compacted.
+    let send = |batches: [&str; 2]| {
+        for keys in batches.map(|keys| keys.as_bytes().chunks(1)) {
+            std::thread::sleep(Duration::from_millis(20));
+            topic.send(keys.map(|key| topic.record().key(key).payload(b"0")));
+        }
     };
     let offsets = || Vec::from_iter(topic.read().iter().map(Message::offset));
-    send("abccccdddd");
-    eventually("the log is compacted", || offsets() == [0, 1, 5, 9]);
+    send(["abccccdddd", "e"]);
+    eventually("the log is compacted", || offsets() == [0, 1, 5, 9, 10]);
 
     let held = Arc::new(Mutex::new(Vec::new()));
     let (mut builder, for_bolt) = (with_source(topic.source(), 1), held.clone());
@@ -209,8 +210,8 @@ fn the_commit_waits_for_a_failed_record_that_is_compacted_away_and_then_passes_t
     ack(take(1));
     eventually("the commit reaches the unsettled record", || topic.committed() == 5);
 
-    send("c");
-    eventually("it is compacted away", || offsets() == [0, 1, 9, 10]);
+    send(["c", "f"]);
+    eventually("it is compacted away", || offsets() == [0, 1, 9, 10, 11, 12]);
     let (tuple, out) = take(5);
     out.fail(tuple, "once");
     let replay = take(5);
@@ -222,8 +223,7 @@ fn the_commit_waits_for_a_failed_record_that_is_compacted_away_and_then_passes_t
     let last = take(10);
     run.kill(Duration::from_millis(200)).unwrap();
     drop((last, run));
-    assert_eq!(read_to_end(topic.source().group("other"), 1).unwrap().len(), 4);
-    assert_eq!(topic.committed(), 10);
+    assert_eq!(read_to_end(topic.source(), 1).unwrap().column(2), [10, 11, 12].map(Value::from));
 }
 
 #[test]
