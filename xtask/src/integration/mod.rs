@@ -71,8 +71,12 @@ impl Name {
                 ..Suite::default()
             },
             Self::Kafka => Suite {
-                package: &["--package=squall-connectors", "--features=kafka"],
-                programs: &[("--test=kafka_connectors", "")],
+                package: &[
+                    "--package=squall-connectors",
+                    "--package=squall-cli",
+                    "--features=kafka",
+                ],
+                programs: &[("--test=kafka_connectors", ""), ("--test=kafka", "")],
                 server: Some(kafka::server()?),
                 ..Suite::default()
             },
