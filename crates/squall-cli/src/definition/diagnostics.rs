@@ -10,6 +10,14 @@ use crate::yaml::{Location, Problem};
 const MOST_SHOWN: usize = 30;
 const MOST_COLUMNS: usize = 120;
 
+/// What comes with text that is copied from a web page, a chat or a word processor.
+const LOOKALIKES: [(&[char], &str); 4] = [
+    (&['\u{a0}', '\u{202f}', '\u{3000}'], "a no-break or wide space, which is not read as a space"),
+    (&['\u{200b}', '\u{2060}', '\u{feff}'], "an invisible character"),
+    (&['“', '”', '‘', '’'], "curly quotes, which are not read as quotes"),
+    (&['：', '，'], "a wide colon or comma, which is not read as punctuation"),
+];
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Severity {
     Error,
@@ -131,5 +139,9 @@ fn write_excerpt(f: &mut fmt::Formatter<'_>, path: &Path, text: &str, at: Locati
     let (indent, marks) = (" ".repeat(before), "^".repeat(width.min(MOST_COLUMNS - before)));
     let margin = " ".repeat(line.to_string().len());
     write!(f, "\n{margin}--> {}:{line}:{column}", path.display())?;
-    write!(f, "\n{line} | {}\n{margin} | {indent}{marks}", shown.trim_end())
+    write!(f, "\n{line} | {}\n{margin} | {indent}{marks}", shown.trim_end())?;
+    match LOOKALIKES.iter().find(|(characters, _)| source.contains(*characters)) {
+        Some((_, note)) => write!(f, "\n{margin} = note: this line has {note}"),
+        None => Ok(()),
+    }
 }

@@ -184,6 +184,7 @@ fn explain(error: &ScanError) -> String {
         }
         ErrorKind::UnknownQuotedScalarEscape => "; in single quotes, a backslash is only itself",
         ErrorKind::UnknownAnchor => "; put text that starts with * in quotes",
+        ErrorKind::UnexpectedCharacter { character: '`', .. } => "; remove any Markdown fences",
         _ => "",
     };
     format!("this is not valid YAML: {}{advice}", error.info())

@@ -10,7 +10,7 @@ fn a_pipeline_runs_in_its_folder_and_keeps_standard_output_to_itself() {
     let text = "spouts: [{id: in, files: {path: in.csv, fields: [name, n]}}]
 bolts:
   - {id: out, stdout: csv, from: big}
-  - {id: big, filter: int(n) >= 5, from: in}";
+  - {id: big, filter: n | int >= 5, from: in}";
     let csv = "name,n\na,4\nb,5\nc,60\n";
     let folder =
         Folder::with(&[("job/t.yaml", text), ("job/resources/in.csv", csv), ("in.csv", "")]);

@@ -68,7 +68,13 @@ fn parse(
     if let Some((offset, message)) = flaw {
         return Err(Location::after(number, &text[..offset]).problem(message));
     }
-    let root = parse_filled(&text, number, values, used, diagnostics)?;
+    let root = parse_filled(&text, number, values, used, diagnostics).inspect_err(|_| {
+        // The parser notices this only on a later line.
+        if let Some(colon) = text.find(":\u{a0}") {
+            let at = Location::after(number, &text[..=colon]);
+            diagnostics.error(at.problem("a plain space must follow a key's colon"));
+        }
+    })?;
     match root.entries() {
         Ok(_) => Ok(root),
         Err(_) => Err(root.unexpected("a topology, with keys such as \"spouts:\" and \"bolts:\"")),

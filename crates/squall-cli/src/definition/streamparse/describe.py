@@ -27,7 +27,7 @@ NOISY_MODULES = ["paramiko.pkey", "paramiko.transport"]
 class Refusal(Exception):
     """Why the project cannot be described."""
 
-    def __init__(self, message: str, file: str | None = None, place: Place | None = None):
+    def __init__(self, message: str, file: str | None = None, place: Place | None = None) -> None:
         super().__init__(message)
         self.remark = {"message": message, "file": file, "place": place}
 
@@ -99,7 +99,11 @@ def assignments(path: str, class_name: str) -> dict[str, Place]:
 def runner() -> list[str]:
     """The streamparse_run of this interpreter, which need not be on the PATH."""
     script = os.path.join(sysconfig.get_path("scripts"), "streamparse_run")
-    return [sys.executable, script] if os.path.isfile(script) else [sys.executable, "-m", "streamparse.run"]
+    return (
+        [sys.executable, script]
+        if os.path.isfile(script)
+        else [sys.executable, "-m", "streamparse.run"]
+    )
 
 
 def graph(topology: Any, name: str, environment: str | None, places: dict[str, Place]) -> Json:
@@ -111,13 +115,18 @@ def graph(topology: Any, name: str, environment: str | None, places: dict[str, P
             raise Refusal(message, None, place_of[spec.name])
         if isinstance(spec.par, dict):
             if environment not in spec.par:
-                message = f'the par of "{spec.name}" has no entry for the environment "{environment}"'
+                message = (
+                    f'the par of "{spec.name}" has no entry for the environment "{environment}"'
+                )
                 raise Refusal(message, None, place_of[spec.name])
             spec.par = spec.par[environment]
 
     flux: Json = topology.to_flux_dict(name)
     specs = {spec.name: spec for spec in topology.specs}
-    filters = [os.environ.get("PYTHONWARNINGS"), *(f"ignore:::{module}" for module in NOISY_MODULES)]
+    filters = [
+        os.environ.get("PYTHONWARNINGS"),
+        *(f"ignore:::{module}" for module in NOISY_MODULES),
+    ]
     for component in flux.get("spouts", []) + flux.get("bolts", []):
         component["x-place"] = place_of[component["id"]]
         if specs[component["id"]].component_object.shell is None:
@@ -142,7 +151,7 @@ def options(topology: Any, name: str, environment: Json, remarks: list[Json]) ->
     resolved: Json = resolve_options({}, local, topology, name, local_only=True)
     logs = resolved.get("pystorm.log.path")
     if logs and not os.access(os.path.join("src", logs), os.W_OK):
-        message = f"the log path {logs} is not a folder that can be written here, so logs go to standard error"
+        message = f"cannot write in the log path {logs}, so logs go to standard error"
         remarks.append({"message": message})
         del resolved["pystorm.log.path"]
     return resolved
@@ -156,17 +165,24 @@ def describe(path: str, wanted_environment: str | None, description: Json) -> No
     remarks = description["warnings"] = []
     serializer = environment.get("serializer", config.get("serializer"))
     if serializer not in (None, "json"):
-        remarks.append({"message": f"components will speak JSON, not {serializer} as config.json asks"})
+        remarks.append(
+            {"message": f"components will speak JSON, not {serializer} as config.json asks"}
+        )
 
     os.chdir(os.path.dirname(os.path.dirname(path)))
     topology = import_topology(path, name)
     places = assignments(path, topology.__name__)
     flux = graph(topology, name, environment_name, places)
-    flux["config"] = {**options(topology, name, environment, remarks), "x-place": places.get("config")}
+    flux["config"] = {
+        **options(topology, name, environment, remarks),
+        "x-place": places.get("config"),
+    }
     try:
         json.dumps(flux, allow_nan=False)
     except (TypeError, ValueError) as error:
-        raise Refusal(f"the config cannot be sent as JSON: {error}", None, places.get("config")) from None
+        raise Refusal(
+            f"the config cannot be sent as JSON: {error}", None, places.get("config")
+        ) from None
     description["flux"] = flux
 
 
@@ -177,14 +193,21 @@ def blame(error: BaseException, path: str) -> Refusal:
     if isinstance(error, SyntaxError) and error.filename:
         frames.append((error.filename, error.lineno or 1, error.offset or 0))
     own = [f for f in frames if f[0].startswith(project + os.sep) and "site-packages" not in f[0]]
-    message = "loading the topology raised " + traceback.format_exception_only(type(error), error)[-1].strip()
+    message = (
+        "loading the topology raised "
+        + traceback.format_exception_only(type(error), error)[-1].strip()
+    )
     if isinstance(error, ModuleNotFoundError):
         message += f"; the interpreter is {sys.executable}"
     if not own:
         return Refusal(message)
     file, line, column = own[-1]
     text = linecache.getline(file, line).rstrip()
-    place = (line, column, 1) if column else (line, len(text) - len(text.lstrip()) + 1, len(text.lstrip()))
+    place = (
+        (line, column, 1)
+        if column
+        else (line, len(text) - len(text.lstrip()) + 1, len(text.lstrip()))
+    )
     return Refusal(message, None if file == path else file, place)
 
 

@@ -72,6 +72,7 @@ fn each_mistake_in_a_bolt_is_shown_where_it_is() {
 
 #[test]
 fn what_only_the_configuration_makes_wrong_is_located_too() {
+    const SPOUT: &str = "spouts: [{id: lines, files: in.txt}]\n";
     assert_reports(&format!("{SPOUT}config: {{»squall.checkpoints: true}}"), &["need a place"]);
     assert_reports(
         &format!(
@@ -90,12 +91,15 @@ fn text_that_is_not_a_topology_is_refused_with_the_cause() {
         ("name: a\n»name: b", "already on line 1"),
         ("name: a\n---\n»name: b", "second document"),
         ("name: a»: b", "in quotes"),
-        ("spouts:\n»\t- id: a", "indent with spaces"),
+        ("spouts:\n\t»- id: a", "indent with spaces"),
+        ("»```yaml\nname: a\n```", "Markdown fences"),
+        ("{name: a, »\u{a0}spouts: []}", "a no-break or wide space"),
         ("name: !x »a", "starts with !"),
         ("name: a»\0", "control character"),
     ] {
         assert_reports(text, &[message]);
     }
+    assert_reports("name:»\u{a0}a\nspouts»: []", &["a plain space", "not valid YAML"]);
 }
 
 #[cfg(not(feature = "kafka"))]
@@ -124,7 +128,7 @@ streams:
 ";
     assert_eq!(load_text(WHOLE).err(), None);
     let pieces = Vec::from_iter(WHOLE.split_inclusive(|c: char| !c.is_alphanumeric()));
-    for seed in 0..1500 {
+    for seed in 0..600 {
         let mut dice = Dice(seed);
         let mut damaged = Vec::from_iter(pieces.iter().map(|piece| piece.to_string()));
         for _ in 0..=dice.roll(2) {

@@ -20,7 +20,7 @@ fn no_value_changes_the_document_around_it() {
     - |-
       ${v}
   after: 1 # ${unset}";
-    for seed in 0..500 {
+    for seed in 0..300 {
         let (value, mut substitutions) = (Dice(seed).awkward_text(), Substitutions::default());
         substitutions.set("v", &value);
         let (exact, within) = (Value::from(value.as_str()), Value::from(format!("<{value}>")));

@@ -23,7 +23,9 @@ fn run(folder: &Folder, arguments: &[&str]) -> Outcome {
 #[ignore = "needs streamparse"]
 fn the_quickstart_runs_unchanged() {
     let folder = quickstart();
-    let mut running = Running::start(folder.squall(&["run", TOPOLOGY]).env("PATH", python_bin()));
+    // The timeout is also the time that the drain may take.
+    let arguments = ["run", TOPOLOGY, "-c", "topology.message.timeout.secs=300"];
+    let mut running = Running::start(folder.squall(&arguments).env("PATH", python_bin()));
     running.until("counted [2,000] words");
     running.signal("TERM");
     let outcome =
