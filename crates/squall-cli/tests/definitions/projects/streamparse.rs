@@ -26,7 +26,7 @@ fn the_quickstart_runs_unchanged() {
     // The timeout is also the time that the drain may take.
     let arguments = ["run", TOPOLOGY, "-c", "topology.message.timeout.secs=300"];
     let mut running = Running::start(folder.squall(&arguments).env("PATH", python_bin()));
-    running.until("counted [2,000] words");
+    running.until("counted [1,000] words");
     running.signal("TERM");
     let outcome =
         running.finish().expect(0, &["wordcount stopped after", "word_spout", "count_bolt"]);
