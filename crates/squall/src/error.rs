@@ -58,6 +58,8 @@ pub enum ErrorKind {
     WrongStatus,
     /// The workers of a rebalance or an update did not start, so the old ones are back.
     RolledBack,
+    /// What was waited for did not come in time, though it still may.
+    TimedOut,
 }
 
 impl Error {

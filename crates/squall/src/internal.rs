@@ -1,6 +1,8 @@
 //! What Squall's other crates need of this one. None of it is promised to anyone else: they pin
 //! this crate's exact version.
 
+#[cfg(feature = "client")]
+pub use crate::client::access::Access;
 pub use crate::client::api::{
     ApiError, Blank, ErrorCode, KillRequest, LogRequest, RebalanceRequest, SubmitRequest,
     UpdateRequest, Uploaded, routes,
@@ -10,8 +12,9 @@ pub use crate::client::transport::Transport;
 pub use crate::config::mask_text;
 #[cfg(feature = "client")]
 pub use crate::package::{
-    FILES_FOLDER, MANIFEST_ENTRY, MAX_MANIFEST_BYTES, MAX_PACKAGE_BYTES, MAX_PACKAGE_ENTRIES,
-    Manifest, PackageBuilder, PackageError, Program, PythonRequirements, check_path,
+    DATA_MARK, FILES_FOLDER, MANIFEST_ENTRY, MAX_MANIFEST_BYTES, MAX_PACKAGE_BYTES,
+    MAX_PACKAGE_ENTRIES, Manifest, PackageBuilder, PackageError, Program, PythonRequirements,
+    check_path,
 };
 pub use crate::suggest::hint;
 pub use crate::topology::check_topology_name;

@@ -34,6 +34,7 @@
 //! | write a part in another language | [`ShellComponent`], [`multilang`] |
 //! | join the parts | [`TopologyBuilder`], [`Config`] |
 //! | run them | [`run`], or [`LocalCluster`] for more control |
+//! | run them on a cluster | `squall submit`, or [`NimbusClient`] |
 
 mod client;
 mod component;
@@ -61,6 +62,10 @@ mod worker;
 pub use client::api::{
     Changed, ComponentInfo, ComponentKind, ErrorInfo, Killed, LogChunk, TaskGroup, TopologyInfo,
     WorkerInfo, WorkerPlan, WorkerStatus,
+};
+#[cfg(feature = "client")]
+pub use client::{
+    KillOptions, NimbusClient, Package, RebalanceOptions, SubmitOptions, UpdateOptions,
 };
 pub use component::{
     AckHandler, Anchors, BasicBolt, BasicOutputCollector, BatchBolt, BatchOutputCollector,

@@ -124,6 +124,14 @@ impl Transport {
         })
     }
 
+    /// Gives the master a package from memory.
+    pub(crate) fn upload_bytes(&self, package: &[u8]) -> Result<Uploaded, ApiError> {
+        self.at_master(|url| {
+            self.check_is_master(url)?;
+            self.send_package(url, self.agent.post(format!("{url}{}", routes::PACKAGES)), package)
+        })
+    }
+
     /// Gives the first Nimbus of the list a copy of a package, whether it is the master or not.
     pub fn replicate(&self, checksum: &str, file: &Path) -> Result<Uploaded, ApiError> {
         let url = &self.urls[0];
@@ -211,11 +219,20 @@ impl Transport {
             let message = format!("cannot read {}: {error}", path.display());
             ApiError::new(ErrorCode::InvalidPackage, message)
         })?;
+        self.send_package(url, request, file)
+    }
+
+    fn send_package(
+        &self,
+        url: &str,
+        request: RequestBuilder<ureq::typestate::WithBody>,
+        package: impl ureq::AsSendBody,
+    ) -> Result<Uploaded, ApiError> {
         let request = self.prepare(request, TRANSFER_TIMEOUT).config();
         let request = request.timeout_per_write(Some(READ_TIMEOUT));
         let request = request.timeout_per_read(Some(READ_TIMEOUT)).build();
         // So that a refusal is heard, and not lost in a connection that was reset under the body.
-        parse(url, request.header("expect", "100-continue").send(file))
+        parse(url, request.header("expect", "100-continue").send(package))
     }
 
     fn prepare<B>(&self, request: RequestBuilder<B>, timeout: Duration) -> RequestBuilder<B> {

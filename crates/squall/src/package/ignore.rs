@@ -7,8 +7,8 @@ use super::{PackageError, unreadable};
 
 /// Hidden files hold version control, caches and credentials. The rest is made by builds and runs.
 const USUAL: &str = ".*\n*~\n*.pyc\n__pycache__\n/target/\n/_build/\n/_resources/\n/logs/*";
-/// Files that mark their folder as a Python environment, or as a cache such as Cargo's.
-const MARKS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
+/// Files that mark their folder as a Python environment, a cache such as Cargo's, or a cluster's.
+const MARKS: [&str; 4] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", super::DATA_MARK];
 
 /// The usual rules, then those of `.squallignore`. The last that matches decides.
 pub(super) struct Ignore(Vec<Rule>);

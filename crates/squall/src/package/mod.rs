@@ -19,6 +19,8 @@ pub use manifest::{Manifest, Program, PythonRequirements, check_path};
 pub const MANIFEST_ENTRY: &str = "squall-package.json";
 /// What the names of all other entries start with.
 pub const FILES_FOLDER: &str = "files/";
+/// A file that marks a daemon's data directory, which no package takes in.
+pub const DATA_MARK: &str = ".squall-data";
 /// The most that a package may hold, packed or unpacked.
 pub const MAX_PACKAGE_BYTES: u64 = 1 << 30;
 /// The most files and folders that a package may hold.

@@ -8,11 +8,14 @@ pub(crate) mod fleet;
 mod launcher;
 pub(crate) mod process;
 pub(crate) mod protocol;
+mod relay;
 mod report;
 mod service;
 
 pub(crate) use launcher::Launcher;
 pub use launcher::is_worker;
+#[cfg(feature = "client")]
+pub(crate) use report::AWAITING_ACTIVATION;
 pub use report::preview_tasks;
 pub use service::refuse_to_serve;
 pub(crate) use service::serve;

@@ -23,11 +23,11 @@ const QUICK_POLL: Duration = Duration::from_millis(5);
 const QUIET_TIME: Duration = Duration::from_millis(300);
 const LONGEST_LEAVE: Duration = Duration::from_secs(10);
 
-/// Tells the launcher, if there is one, why this program has no topology to run.
-pub fn refuse_to_serve(why: &str) {
-    if let Ok(Some(mut launcher)) = Launcher::of_this_process() {
-        launcher.tell(&FromWorker::Ended(Outcome::Failed(why.to_owned())));
-    }
+/// Tells the launcher, if there is one, why this program has no topology to run. False if there is none.
+pub fn refuse_to_serve(why: &str) -> bool {
+    let Ok(Some(mut launcher)) = Launcher::of_this_process() else { return false };
+    launcher.tell(&FromWorker::Ended(Outcome::Failed(why.to_owned())));
+    true
 }
 
 pub(crate) fn serve(
