@@ -4,9 +4,11 @@ mod commands;
 mod definition;
 #[cfg(test)]
 mod dice;
+mod display;
 mod examples;
 mod suggest;
 mod terminal;
+mod workers;
 mod yaml;
 
 use std::process::ExitCode;
@@ -37,9 +39,13 @@ enum Command {
     Graph(commands::graph::Options),
     /// Make a project that runs as it is
     New(commands::new::Options),
-    /// Run a bundled topology in this process
+    /// Run a bundled topology
     #[command(subcommand)]
     Example(examples::Example),
+    #[command(flatten)]
+    Daemon(commands::daemons::Command),
+    #[command(flatten)]
+    Remote(commands::remote::Command),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +55,8 @@ fn main() -> ExitCode {
         Command::Graph(options) => commands::graph::run(&options),
         Command::New(options) => commands::new::run(&options),
         Command::Example(example) => example.run(),
+        Command::Daemon(command) => command.run(),
+        Command::Remote(command) => command.run(),
     };
     match outcome {
         Ok(code) => code,
@@ -57,8 +65,13 @@ fn main() -> ExitCode {
             INVALID.into()
         }
         Err(error) => {
-            terminal::note(format_args!("error: {error}"));
+            terminal::note(format_args!("error: {}", display::escaped(&error.to_string())));
             ExitCode::FAILURE
         }
     }
+}
+
+#[test]
+fn the_command_line_is_consistent() {
+    <Arguments as clap::CommandFactory>::command().debug_assert();
 }

@@ -1,7 +1,11 @@
-//! The commands that take a topology's definition, and the one that starts a project.
+//! A module for each command or family of commands, and for the arguments that several share.
 
+pub mod access_options;
+pub mod daemons;
 pub mod definition_options;
+pub mod file_kind;
 pub mod graph;
 pub mod new;
+pub mod remote;
 pub mod run;
 pub mod validate;

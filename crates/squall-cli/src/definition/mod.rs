@@ -45,6 +45,8 @@ pub struct Options {
     pub environment: Option<String>,
     /// The interpreter of a streamparse project.
     pub python: Option<PathBuf>,
+    /// It is to run on a cluster, which has a place for state unless the topology names one.
+    pub is_for_cluster: bool,
 }
 
 /// A topology that has passed every check that can be made without running it.
@@ -86,7 +88,11 @@ pub fn load(path: &Path, options: &Options) -> Result<Loaded, Diagnostics> {
 
     let descriptions = definition.components.iter().map(|c| (c.id.value.clone(), c.describe()));
     let (descriptions, folder) = (descriptions.collect(), definition.folder.clone());
-    match assemble::topology(definition, &name, &config, &mut diagnostics) {
+    let mut checked = config.clone();
+    if options.is_for_cluster && config.get("squall.state.location").is_none() {
+        checked = checked.with_state_location("the cluster's");
+    }
+    match assemble::topology(definition, &name, &checked, &mut diagnostics) {
         Some(topology) if diagnostics.error_count() == 0 => Ok(Loaded {
             name,
             config,

@@ -3,18 +3,24 @@
 mod report;
 mod wait;
 
-use std::path::{self, PathBuf};
-use std::process::ExitCode;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use clap::Args;
+use squall::internal::{Fleet, is_worker};
 use squall::{Config, LocalCluster};
 
+pub use self::report::COLUMNS;
+use self::report::Report;
+use self::wait::Waiter;
 use super::definition_options::DefinitionOptions;
+use super::file_kind::FileKind;
 use crate::definition::Loaded;
-use crate::{CommandError, terminal};
+use crate::{CommandError, terminal, workers};
 
 #[derive(Args)]
+#[command(mut_arg("file", |file| file.help(FileKind::HELP)))]
 pub struct Options {
     #[command(flatten)]
     definition: DefinitionOptions,
@@ -30,6 +36,14 @@ pub struct Options {
     /// Print no summary after a clean run
     #[arg(long, short)]
     quiet: bool,
+
+    /// Divide the tasks among this many processes, and restart any that dies
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = workers::count())]
+    workers: u16,
+
+    /// For an executable: its arguments
+    #[arg(index = 2, last = true)]
+    args: Vec<String>,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode, CommandError> {
@@ -38,31 +52,73 @@ pub fn run(options: &Options) -> Result<ExitCode, CommandError> {
         Some(directory) => Config::new().with_checkpoints(path::absolute(directory)?),
         None => Config::new(),
     };
-    let Loaded { name, config, topology, folder, warnings, .. } =
-        options.definition.load(config)?;
-    let warnings = warnings.without_engine_warnings();
-    if !warnings.is_empty() {
-        terminal::note(format_args!("{warnings}\n"));
+    if is_worker() {
+        return workers::serve(|| {
+            let Loaded { name, config, topology, folder, .. } =
+                options.definition.load_for_cluster(config)?;
+            enter(&folder)?;
+            Ok((name, config, topology))
+        })
+        .map(|ended| if ended.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }
-    std::env::set_current_dir(&folder)
-        .map_err(|error| format!("cannot work in {}: {error}", folder.display()))?;
-
-    let (spec, cluster) = (topology.spec().clone(), LocalCluster::new()?);
-    let waiter = wait::Waiter::new(options.time_limit, &config)?;
-    let handle = cluster.submit(&name, config, topology)?;
-    let (completion, cause) = waiter.wait(&handle)?;
-    // Only a sink whose reader has left, as `head` does, stops a run from within.
-    if cause == wait::Cause::EndOfInput && completion.ending() != squall::Ending::Completed {
+    let kind = FileKind::of(&options.definition.file)?;
+    kind.check_takes(&options.args)?;
+    let report = match kind {
+        FileKind::Executable => run_executable(options, config)?,
+        FileKind::Yaml | FileKind::Streamparse => run_definition(options, config)?,
+    };
+    if report.has_lost_its_reader() {
         return Ok(ExitCode::SUCCESS);
     }
-    let report = report::Report::new(&spec, &handle, completion, cause);
     if !(options.quiet && report.is_clean()) {
         terminal::note(&report);
     }
     Ok(report.exit_code())
 }
 
-fn time(text: &str) -> Result<Duration, &'static str> {
+fn run_definition(options: &Options, config: Config) -> Result<Report, CommandError> {
+    let Loaded { name, config, topology, folder, warnings, .. } =
+        options.definition.load(config)?;
+    let warnings = warnings.without_engine_warnings();
+    if !warnings.is_empty() {
+        terminal::note(format_args!("{warnings}\n"));
+    }
+    if options.workers > 1 {
+        return run_fleet(options, workers::of_this_command(options.workers)?);
+    }
+    enter(&folder)?;
+
+    let (spec, cluster) = (topology.spec().clone(), LocalCluster::new()?);
+    let waiter = Waiter::new(options.time_limit, &config)?;
+    let handle = cluster.submit(&name, config, topology)?;
+    let (completion, cause) = waiter.wait(&handle)?;
+    Ok(Report::new(&name, &spec, |id| handle.counts_of(id).unwrap_or_default(), completion, cause))
+}
+
+fn run_executable(options: &Options, config: Config) -> Result<Report, CommandError> {
+    let definition = &options.definition;
+    definition.check_flags_suit(FileKind::Executable)?;
+    // A bare name would be looked for on the PATH.
+    let mut command = Command::new(Path::new(".").join(&definition.file));
+    command.args(&options.args);
+    let mut fleet = Fleet::new(command, options.workers.into(), definition.config_over(config))?;
+    definition.name.iter().for_each(|name| fleet.set_name(name));
+    run_fleet(options, fleet)
+}
+
+fn run_fleet(options: &Options, mut fleet: Fleet) -> Result<Report, CommandError> {
+    let waiter = Waiter::new(options.time_limit, &Config::new())?;
+    let (completion, cause) = waiter.wait_for_fleet(&mut fleet)?;
+    let description = fleet.description().ok_or("it was stopped before any worker had started")?;
+    Ok(Report::new(fleet.name(), &description.spec, |id| fleet.counts_of(id), completion, cause))
+}
+
+fn enter(folder: &Path) -> Result<(), String> {
+    std::env::set_current_dir(folder)
+        .map_err(|error| format!("cannot work in {}: {error}", folder.display()))
+}
+
+pub fn time(text: &str) -> Result<Duration, &'static str> {
     squall_connectors::internal::parse_duration(text)
         .filter(|time| !time.is_zero())
         .ok_or("expected a number of seconds above zero, or a time such as 500ms or 5m")

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::process::ExitCode;
 
-use squall::{Completion, Counts, DEAD_LETTER_STREAM, Ending, StormTopology, TopologyHandle};
+use squall::{Completion, Counts, DEAD_LETTER_STREAM, Ending, StormTopology};
 
 use super::wait::Cause;
 
@@ -15,7 +15,7 @@ const INTERRUPTED: u8 = 130;
 type Column = (&'static str, fn(&Counts) -> u64);
 
 /// The first two are always shown, and the others where they are not all zero.
-const COLUMNS: [Column; 10] = [
+pub const COLUMNS: [Column; 10] = [
     ("executed", |counts| counts.executed),
     ("emitted", |counts| counts.emitted),
     ("acked", |counts| counts.acked),
@@ -39,14 +39,14 @@ pub struct Report {
 
 impl Report {
     pub fn new(
+        name: &str,
         spec: &StormTopology,
-        handle: &TopologyHandle,
+        counts_of: impl Fn(&str) -> Counts,
         completion: Completion,
         cause: Cause,
     ) -> Self {
         let ids = spec.spouts().keys().chain(spec.bolts().keys());
-        let rows =
-            Vec::from_iter(ids.map(|id| (id.clone(), handle.counts_of(id).unwrap_or_default())));
+        let rows = Vec::from_iter(ids.map(|id| (id.clone(), counts_of(id))));
         let mut losses =
             Vec::from_iter(rows.iter().flat_map(|(id, counts)| losses(spec, id, counts)));
         if completion.ending() == Ending::CutShort {
@@ -54,7 +54,12 @@ impl Report {
                 "the drain was cut short, so tuples that were under way were dropped".to_owned(),
             );
         }
-        Self { name: handle.name().to_owned(), completion, cause, rows, losses }
+        Self { name: name.to_owned(), completion, cause, rows, losses }
+    }
+
+    /// Only a sink whose reader has left, as `head` does, stops a run from within.
+    pub fn has_lost_its_reader(&self) -> bool {
+        self.cause == Cause::EndOfInput && self.completion.ending() != Ending::Completed
     }
 
     pub fn is_clean(&self) -> bool {

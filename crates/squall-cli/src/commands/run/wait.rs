@@ -6,6 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
+use squall::internal::Fleet;
 use squall::{Completion, Config, Ending, TopologyHandle};
 
 use crate::{CommandError, terminal};
@@ -41,6 +42,19 @@ impl Waiter {
         let timeout = config.get("topology.message.timeout.secs").map(ToString::to_string);
         let timeout = timeout.and_then(|text| squall_connectors::internal::parse_duration(&text));
         Ok(Self { time_limit, drain_time: timeout.unwrap_or(Duration::from_secs(30)), signal })
+    }
+
+    /// The fleet heeds the limit and the signals itself.
+    pub fn wait_for_fleet(self, fleet: &mut Fleet) -> Result<(Completion, Cause), CommandError> {
+        let completion = fleet.wait(self.time_limit, |_| ())?;
+        let cause = match self.signal.load(SeqCst) as i32 {
+            _ if completion.ending() == Ending::Completed => Cause::EndOfInput,
+            SIGINT => Cause::Interrupted,
+            SIGTERM => Cause::Terminated,
+            _ if self.time_limit.is_some() => Cause::TimeLimit,
+            _ => Cause::EndOfInput,
+        };
+        Ok((completion, cause))
     }
 
     pub fn wait(self, handle: &TopologyHandle) -> Result<(Completion, Cause), CommandError> {

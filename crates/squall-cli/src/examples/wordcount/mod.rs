@@ -5,17 +5,20 @@
 //! ```
 
 mod bolts;
+mod divided;
 mod input;
 mod options;
 mod spout;
 mod table;
 
 use std::process::ExitCode;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc;
 use std::time::Duration;
 
+use squall::internal::is_worker;
 use squall::{
-    Completion, Config, Ending, KeyedMap, LocalCluster, Topology, TopologyBuilder, TopologyHandle,
+    Completion, Config, Counts, Ending, KeyedMap, LocalCluster, Topology, TopologyBuilder,
+    TopologyHandle,
 };
 
 use self::bolts::{Count, Report, Split};
@@ -31,23 +34,30 @@ const SPOUT: &str = "sentences";
 /// What a shell reports for a command that Ctrl-C has ended.
 const INTERRUPTED: u8 = 130;
 
+/// What the tasks in one process, or in all, hand over as they end.
+#[derive(Default)]
+struct Findings {
+    totals: KeyedMap<u64>,
+    progress: Option<Progress>,
+}
+
 pub fn run(options: &Options) -> Result<ExitCode, CommandError> {
+    if is_worker() {
+        return divided::serve(options);
+    }
     let input = Input::check(options)?;
     let sources = input.sources.clone();
-
-    let (send_progress, progress) = mpsc::channel();
-    let (send_totals, totals) = mpsc::channel();
-    let topology = topology(options, input, send_progress, send_totals)?;
-    let cluster = LocalCluster::new()?;
-    let handle = cluster.submit(NAME, config(options), topology)?;
-    let completion = wait(&handle, sources.iter().any(Source::is_typed))?;
+    // A progress line would overwrite what is being typed.
+    let shows_progress = !sources.iter().any(Source::is_typed);
+    let (completion, Findings { totals, progress }) = match options.workers {
+        1 => count_here(options, input, shows_progress)?,
+        _ => divided::count(options, shows_progress)?,
+    };
     if !completion.is_exact() {
         return Err(format!("the totals would be wrong, so none are printed ({completion})").into());
     }
 
-    // Anything sent earlier is from tasks that were rolled back.
-    let totals = totals.try_iter().last().unwrap_or_default();
-    let Progress { lines, position } = progress.try_iter().last().unwrap_or_default();
+    let Progress { lines, position } = progress.unwrap_or_default();
     terminal::print(|out| table::write(out, &totals, options.most_rows()))?;
     let interrupted = completion.ending() == Ending::Drained;
     if interrupted {
@@ -64,12 +74,28 @@ pub fn run(options: &Options) -> Result<ExitCode, CommandError> {
     Ok(if interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
 }
 
+fn count_here(
+    options: &Options,
+    input: Input,
+    shows_progress: bool,
+) -> Result<(Completion, Findings), CommandError> {
+    let ((topology, findings), cluster) = (topology(options, input)?, LocalCluster::new()?);
+    let handle = cluster.submit(NAME, config(options), topology)?;
+    Ok((wait(&handle, shows_progress)?, findings()))
+}
+
+/// The topology, and what to call once it has ended.
 fn topology(
     options: &Options,
     input: Input,
-    stopped_at: Sender<Progress>,
-    totals: Sender<KeyedMap<u64>>,
-) -> squall::Result<Topology> {
+) -> squall::Result<(Topology, impl FnOnce() -> Findings + use<>)> {
+    let (stopped_at, progress) = mpsc::channel();
+    let (totals, reported) = mpsc::channel();
+    // Anything sent before the last is from tasks that were rolled back.
+    let findings = move || Findings {
+        totals: reported.try_iter().last().unwrap_or_default(),
+        progress: progress.try_iter().last(),
+    };
     let spout = move || SentenceSpout::new(input.clone(), stopped_at.clone());
     let tasks = usize::from(options.parallelism);
 
@@ -80,29 +106,28 @@ fn topology(
     builder
         .set_basic_bolt("report", move || Report::new(totals.clone()), 1)
         .global_grouping("count");
-    builder.create_topology()
+    Ok((builder.create_topology()?, findings))
 }
 
 fn config(options: &Options) -> Config {
-    // No tuple can go astray within one process, so a timeout could only come from a pause, such
-    // as Ctrl-Z.
+    // A tuple goes astray only with a worker or a link, which is noticed. So a timeout could only
+    // come from a pause, such as Ctrl-Z.
     let config = Config::new().without_message_timeouts();
     let interval = Duration::from_millis(options.checkpoint_interval.into());
-    match &options.checkpoint_dir {
-        Some(location) => config.with_checkpoints(location).with_checkpoint_interval(interval),
-        None if options.no_ack => config.without_acking(),
-        None => config,
+    if let Some(location) = &options.checkpoint_dir {
+        return config.with_checkpoints(location).with_checkpoint_interval(interval);
     }
+    // Counts die with their worker, so there is no use in going on.
+    let config = if options.workers > 1 { config.with_max_restarts(0) } else { config };
+    if options.no_ack { config.without_acking() } else { config }
 }
 
-fn wait(handle: &TopologyHandle, is_typed: bool) -> Result<Completion, CommandError> {
-    let outcome = if is_typed {
-        // A progress line would overwrite what is being typed.
-        handle.wait_or_interrupt()
-    } else {
-        let status =
-            || format!("{} lines, {} words", emitted(handle, SPOUT), emitted(handle, "split"));
+fn wait(handle: &TopologyHandle, shows_progress: bool) -> Result<Completion, CommandError> {
+    let outcome = if shows_progress {
+        let status = || status(|id| handle.counts_of(id).unwrap_or_default());
         terminal::with_progress(status, || handle.wait_or_interrupt())
+    } else {
+        handle.wait_or_interrupt()
     };
     // The spout's errors are about the input, and are clearer without the name of its task.
     outcome.map_err(|error| match handle.errors().iter().find(|e| e.component() == SPOUT) {
@@ -111,8 +136,8 @@ fn wait(handle: &TopologyHandle, is_typed: bool) -> Result<Completion, CommandEr
     })
 }
 
-fn emitted(handle: &TopologyHandle, component: &str) -> u64 {
-    handle.counts_of(component).map_or(0, |counts| counts.emitted)
+fn status(counts_of: impl Fn(&str) -> Counts) -> String {
+    format!("{} lines, {} words", counts_of(SPOUT).emitted, counts_of("split").emitted)
 }
 
 fn summary(

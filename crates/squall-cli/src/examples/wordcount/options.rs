@@ -32,6 +32,10 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..=64))]
     pub parallelism: u16,
 
+    /// Divide the tasks among this many processes
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = crate::workers::count())]
+    pub workers: u16,
+
     /// Do not track each line until its words are counted, which is a little faster
     #[arg(long)]
     pub no_ack: bool,

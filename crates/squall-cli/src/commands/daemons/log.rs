@@ -1,0 +1,27 @@
+//! A daemon's log.
+
+use std::io::{self, Write};
+
+use crate::display;
+
+/// One line for each event of level info and above.
+pub fn to_standard_error() {
+    let log = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
+    // It fails only if there is a subscriber already.
+    let _ = log.with_writer(|| Escaping).try_init();
+}
+
+/// Events quote what workers printed. Each comes in one write.
+struct Escaping;
+
+impl Write for Escaping {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let text = display::escaped(&String::from_utf8_lossy(event));
+        let text = text.trim_end().replace('\n', "\n    ") + "\n";
+        io::stderr().write_all(text.as_bytes()).map(|()| event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,42 @@
+//! The commands that are a cluster, or a part of one. Each runs until Ctrl-C or `SIGTERM`.
+
+mod cluster;
+mod data_dir;
+mod log;
+mod nimbus;
+mod supervisor;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use crate::{CommandError, terminal};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a whole cluster on this machine
+    Cluster(cluster::Options),
+    /// Run the Nimbus of a cluster of several machines
+    Nimbus(nimbus::Options),
+    /// Run workers on this machine for a Nimbus
+    Supervisor(supervisor::Options),
+}
+
+impl Command {
+    pub fn run(&self) -> Result<ExitCode, CommandError> {
+        log::to_standard_error();
+        match self {
+            Self::Cluster(options) => cluster::run(options),
+            Self::Nimbus(options) => nimbus::run(options),
+            Self::Supervisor(options) => supervisor::run(options),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+}
+
+/// Says on standard output that a daemon serves, in one write. Scripts read the first line.
+fn announce(headline: &str, facts: &[(&str, String)]) {
+    let facts = String::from_iter(facts.iter().map(|(label, fact)| format!("  {label:8}{fact}\n")));
+    // A daemon serves whether or not anyone reads this.
+    let _ = terminal::print(|out| write!(out, "{headline}\n{facts}"));
+}

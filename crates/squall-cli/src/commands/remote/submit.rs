@@ -1,0 +1,70 @@
+//! `squall submit`.
+
+use std::time::Duration;
+
+use clap::Args;
+use squall::{ErrorKind, NimbusClient, SubmitOptions, TopologyStatus};
+
+use super::packing::PackageOptions;
+use super::{answer, show_warnings, wait, while_saying};
+use crate::CommandError;
+use crate::display::counted;
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    package: PackageOptions,
+
+    /// Divide the tasks among this many workers [default: topology.workers, or 1]
+    #[arg(long, short = 'n', value_name = "N")]
+    workers: Option<usize>,
+
+    /// Start no component before `squall activate`
+    #[arg(long)]
+    inactive: bool,
+
+    /// How long to wait for it to run; 0 does not wait
+    #[arg(long, value_name = "SECS", default_value = "120", value_parser = wait)]
+    timeout: Duration,
+
+    /// Print its name, id and layout as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError> {
+    let package = options.package.package()?;
+    let mut submit = SubmitOptions::new().with_config(options.package.config());
+    submit = options.package.definition.name.iter().fold(submit, SubmitOptions::with_name);
+    submit = options.workers.into_iter().fold(submit, SubmitOptions::with_workers);
+    if options.inactive {
+        submit = submit.inactive();
+    }
+    let changed = while_saying("submitting", || nimbus.submit(&package, submit))?;
+    show_warnings(&changed);
+
+    let (name, workers) = (&changed.name, counted(changed.workers.len(), "worker"));
+    if options.timeout.is_zero() {
+        return answer(options.json, &changed, &format!("{name} is submitted, with {workers}"));
+    }
+    let running = while_saying("starting", || nimbus.wait_until_running(name, options.timeout));
+    let summary = running.map_err(|error| explain(name, error))?.summary;
+    let size = format!("{} in {workers}", counted(summary.num_tasks, "task"));
+    let text = match summary.status {
+        TopologyStatus::Completed => format!("{name} has run, and completed: {size}"),
+        TopologyStatus::Inactive => format!("{name} waits for `squall activate {name}`: {size}"),
+        _ => format!("{name} is running: {size}"),
+    };
+    answer(options.json, &changed, &text)
+}
+
+fn explain(name: &str, error: squall::Error) -> CommandError {
+    match error.kind() {
+        ErrorKind::TaskFailed | ErrorKind::TimedOut => format!(
+            "{error}\nit is submitted, and the cluster goes on trying; see `squall logs {name}`, or \
+             remove it with `squall kill {name}`"
+        )
+        .into(),
+        _ => error.into(),
+    }
+}
