@@ -153,9 +153,10 @@ pub struct WorkerState {
     pub failures: u64,
     /// Why it last did.
     pub last_failure: Option<String>,
-    /// The last report of its process. A death clears it, unless it has ended.
+    /// The last report of its process, with the counts of earlier ones. Nimbus adds `failures` to
+    /// its restarts. A death clears it, unless it has ended.
     pub report: Option<Report>,
-    /// How it ended, once its process is gone for good: it completed, or ended in any way after it
-    /// was to drain. After any other end it is started again.
+    /// How it ended, once its process is gone for good: it completed, a component killed its
+    /// topology, or it ended in any way after it was to drain. After any other end it starts again.
     pub ended: Option<Outcome>,
 }

@@ -63,21 +63,8 @@ impl Nimbus {
         let (mut books, observation) = self.await_room(&name, &revision)?;
         check_is_free(&books, &name)?;
         let view = books.view(&observation);
-        let mut record = Record {
-            id: format!("{name}-{}", view.now_ms),
-            name: name.clone(),
-            submitted_ms: view.now_ms,
-            active: !request.inactive,
-            secret,
-            certificate,
-            revision,
-            layout: 0,
-            epoch: 0,
-            seats: Vec::new(),
-            phase: Phase::Running,
-            moves: 0,
-            rolled_back: None,
-        };
+        let (active, blank) = (!request.inactive, Record::new(&name, revision, view.now_ms));
+        let mut record = Record { active, secret, certificate, ..blank };
         lay_out(&mut record, &view);
         books.apply(&name, Step::Write(Box::new(record.clone())))?;
         Ok(summaries::changed(&record, warnings))

@@ -44,8 +44,9 @@ pub(crate) fn step(record: &Record, view: &View<'_>) -> Option<Step> {
             return Some(after_drain(record, then, view));
         }
         Phase::Draining { .. } => seating::refresh(record, view),
-        // The others are told to drain, so that none is started again while they end.
-        _ if has_completed(record, view) => {
+        // It has completed, or a component has ended it. The others are told to drain, so that none
+        // is started again while they end.
+        _ if view.workers_of(record).flatten().any(|worker| worker.ended.is_some()) => {
             Some(commands::drain(record, None, Sequel::Complete, view.now_ms))
         }
         Phase::Running => seating::refresh(record, view),

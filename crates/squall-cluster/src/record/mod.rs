@@ -133,6 +133,25 @@ pub enum Sequel {
 }
 
 impl Record {
+    /// An active topology, which has no seats and no credentials yet.
+    pub(crate) fn new(name: &str, revision: Revision, now_ms: u64) -> Self {
+        Self {
+            name: name.to_owned(),
+            id: format!("{name}-{now_ms}"),
+            submitted_ms: now_ms,
+            active: true,
+            secret: Secret::default(),
+            certificate: None,
+            revision,
+            layout: 0,
+            epoch: 0,
+            seats: Vec::new(),
+            phase: Phase::Running,
+            moves: 0,
+            rolled_back: None,
+        }
+    }
+
     /// The worker in one of its seats.
     pub(crate) fn worker_id(&self, index: usize) -> WorkerId {
         let (name, topology) = (self.name.clone(), self.id.clone());

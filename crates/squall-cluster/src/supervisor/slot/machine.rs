@@ -209,8 +209,9 @@ impl Machine {
                     Outcome::Left => "the worker left, on a signal".to_owned(),
                     _ => "the worker stopped, though nobody had asked it to".to_owned(),
                 });
-                let is_final =
-                    outcome == Outcome::Completed || tenant.order.drain_wait_ms.is_some();
+                // A drain that nobody ordered means that a component killed its topology.
+                let is_final = !matches!(outcome, Outcome::Left | Outcome::Failed(_))
+                    || tenant.order.drain_wait_ms.is_some();
                 match is_final && !self.is_closing {
                     true => run.kill_at = Some(now + EPILOGUE_TIME),
                     false => run.kill_by(now + EXIT_TIME),
