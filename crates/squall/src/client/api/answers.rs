@@ -10,7 +10,7 @@ use crate::runtime::Counts;
 use crate::topology::StormTopology;
 use crate::tuple::TaskId;
 
-/// All about one topology on a cluster. Counts start again from zero with each worker's process.
+/// All about one topology on a cluster. Counts start again at a move, a rebalance or an update.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TopologyInfo {
