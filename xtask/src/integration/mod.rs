@@ -36,7 +36,7 @@ pub(crate) struct Options {
 enum Name {
     /// Checkpoints on SeaweedFS
     S3,
-    /// Multilang children written with pystorm, streamparse and Node
+    /// Multilang children written with pystorm, streamparse and Node; streamparse on a cluster
     Python,
     /// YAML topologies with Python in them, streamparse projects, and what `squall new` makes
     Projects,
@@ -81,8 +81,12 @@ impl Name {
                 ..Suite::default()
             },
             Self::Python => Suite {
-                package: &["--package=squall", "--package=squall-cluster"],
-                programs: &[("--test=multilang", "clients::"), ("--test=supervisor", "python::")],
+                package: &["--package=squall", "--package=squall-cluster", "--package=squall-cli"],
+                programs: &[
+                    ("--test=multilang", "clients::"),
+                    ("--test=supervisor", "python::"),
+                    ("--test=cluster", "python::"),
+                ],
                 python: true,
                 ..Suite::default()
             },

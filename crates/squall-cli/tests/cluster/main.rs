@@ -1,0 +1,12 @@
+//! Clusters and workers, run with the real command on free ports of loopback.
+
+#![cfg(target_os = "linux")]
+
+mod changes;
+mod client;
+mod commands;
+mod daemons;
+mod fixture;
+mod python;
+mod recovery;
+mod workers;
