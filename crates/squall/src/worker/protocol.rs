@@ -177,7 +177,7 @@ pub enum Stage {
     Connecting,
     /// Some of its tasks have yet to start. They do not before the topology is first active.
     Starting,
-    /// All of its tasks have started.
+    /// All of its tasks have started, and have lasted a moment.
     Running,
     /// It has been told to drain.
     Draining,

@@ -19,6 +19,10 @@ const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 const SLOW_POLL: Duration = Duration::from_millis(50);
 const QUICK_POLL: Duration = Duration::from_millis(5);
 
+/// How long tasks must keep running before the worker first says that they do. Many faults show only
+/// at the first tuple, such as a missing file, and an update must not be taken as good before that.
+const PROBATION: Duration = Duration::from_millis(500);
+
 /// A worker that is asked to leave does so once it has been idle this long, or at the latest.
 const QUIET_TIME: Duration = Duration::from_millis(300);
 const LONGEST_LEAVE: Duration = Duration::from_secs(10);
@@ -110,10 +114,17 @@ impl Service {
         self.network
             .iter()
             .for_each(|network| launcher.tell(&FromWorker::Listening(network.port())));
-        let mut reported = None::<(Stage, Instant)>;
+        let (mut reported, mut running_since) = (None::<(Stage, Instant)>, None::<Instant>);
+        let mut is_proven = false;
         loop {
             let ended = self.run.wait(Duration::ZERO);
             let mut standing = report::stage_of(&self.run, self.network.as_ref());
+            let runs = standing.0 == Stage::Running;
+            running_since = runs.then(|| running_since.unwrap_or_else(Instant::now));
+            is_proven |= running_since.is_some_and(|since| since.elapsed() >= PROBATION);
+            if runs && !is_proven {
+                standing = (Stage::Starting, Some("its tasks to keep running".to_owned()));
+            }
             if let Some((last, _)) = reported.filter(|_| ended.is_some()) {
                 standing = (last, None);
             }
@@ -127,7 +138,7 @@ impl Service {
             if let Some(ended) = ended {
                 return ended;
             }
-            let is_steady = stage == Stage::Running || self.run.uptime() > 5 * REPORT_INTERVAL;
+            let is_steady = runs || self.run.uptime() > 5 * REPORT_INTERVAL;
             match launcher.orders.recv_timeout(if is_steady { SLOW_POLL } else { QUICK_POLL }) {
                 Ok(order) => self.obey(order),
                 Err(RecvTimeoutError::Timeout) => {}
