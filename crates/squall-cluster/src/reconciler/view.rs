@@ -93,7 +93,7 @@ impl<'a> View<'a> {
         let task_error = worker.report.as_ref().and_then(|report| report.errors.last());
         let failure = task_error.map(|error| &error.message).or(worker.last_failure.as_ref());
         Some(match (awaited, failure) {
-            (Some(awaited), Some(failure)) => format!("waiting for {awaited}, after: {failure}"),
+            (Some(awaited), Some(failure)) => format!("{failure}; waiting for {awaited}"),
             (Some(awaited), None) => format!("waiting for {awaited}"),
             (None, Some(failure)) => failure.clone(),
             (None, None) => "it is starting".to_owned(),

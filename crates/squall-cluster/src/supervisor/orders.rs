@@ -36,6 +36,7 @@ pub(super) fn follow(shared: &Shared) {
                     poll.seen = Some(orders.tag);
                 }
             }
+            Err(_) if shared.is_stopping() => {}
             Err(why) => {
                 if trouble.as_ref() != Some(&why) {
                     tracing::warn!("keeping to the last orders until Nimbus answers: {why}");

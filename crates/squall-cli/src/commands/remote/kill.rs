@@ -7,7 +7,6 @@ use squall::{KillOptions, NimbusClient};
 
 use super::{answer, wait, while_saying};
 use crate::CommandError;
-use crate::display::number;
 
 #[derive(Args)]
 pub struct Options {
@@ -27,8 +26,5 @@ pub fn run(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError>
     let kill = options.wait.into_iter().fold(KillOptions::new(), KillOptions::with_wait);
     let killed = while_saying("draining", || nimbus.kill(&options.name, kill))?;
     let how = if killed.drained { "drained" } else { "cut short before it had drained" };
-    let [emitted, acked, failed] =
-        [killed.counts.emitted, killed.counts.acked, killed.counts.failed].map(number);
-    let counts = format!("{emitted} emitted, {acked} acked, {failed} failed");
-    answer(options.json, &killed, &format!("{} is gone, {how}: {counts}", options.name))
+    answer(options.json, &killed, &format!("{} is gone, {how}", options.name))
 }

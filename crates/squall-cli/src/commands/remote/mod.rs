@@ -92,6 +92,9 @@ fn with_advice(error: CommandError) -> CommandError {
         Some(ErrorKind::Unavailable) if text.contains("certificate") => {
             "if the cluster has an authority of its own, give that with --ca-file or SQUALL_CA_FILE"
         }
+        Some(ErrorKind::Unavailable) if text.contains("corrupt message") => {
+            "it does not speak TLS; try http:// in place of https://"
+        }
         Some(ErrorKind::Unavailable)
             if text.contains("cannot reach Nimbus") || text.contains("not as a Squall") =>
         {

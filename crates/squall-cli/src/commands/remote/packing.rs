@@ -68,9 +68,8 @@ impl PackageOptions {
             return Ok(Vec::new());
         }
         let loaded = self.definition.load_for_cluster(Config::new())?;
-        let warnings = loaded.warnings.without_engine_warnings();
-        if !warnings.is_empty() {
-            terminal::note(format_args!("{warnings}\n"));
+        if !loaded.warnings.is_empty() {
+            terminal::note(format_args!("{}\n", loaded.warnings));
         }
         Ok(loaded.files.into_iter().skip(1).collect())
     }

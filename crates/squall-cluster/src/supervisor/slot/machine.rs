@@ -329,7 +329,7 @@ impl Machine {
             _ if history.ended.is_some() => None,
             _ if self.is_closing => Some("its supervisor, which is stopping"),
             Phase::Idle { .. } if !self.is_confirmed => Some("orders from Nimbus"),
-            Phase::Idle { .. } => Some("its next start, after a failure"),
+            Phase::Idle { .. } => Some("its next start"),
             Phase::Preparing { doing } => doing.as_deref(),
             Phase::Running(run) => run.heard.is_none().then_some("its program to call squall::run"),
             Phase::Evicting { .. } => Some("the slot's last worker to stop"),
