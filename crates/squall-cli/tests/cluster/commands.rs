@@ -154,6 +154,21 @@ fn submit_says_why_a_topology_does_not_run() {
 }
 
 #[test]
+fn a_fault_that_shows_only_at_the_first_tuple_fails_a_submit_and_an_update() {
+    let cluster = Cluster::start(&[]);
+    cluster.folder.write("job/shout.yaml", SHOUT);
+    cluster.folder.write("job/bad.yaml", &SHOUT.replace("in.txt, follow: true", "absent.txt"));
+    cluster.folder.write("in.txt", "");
+    cluster.run(&["submit", "job/bad.yaml", "--name", "bad"]).expect(1, &["absent.txt"]);
+
+    let misspelt = ["submit", "job/shout.yaml", "-c", "topology.mesage.timeout.secs=9"];
+    cluster.run(&misspelt).expect(0, &["topology.message.timeout.secs"]);
+    let before = cluster.info("shout").package;
+    cluster.run(&["update", "shout", "job/bad.yaml"]).expect(1, &["absent.txt"]);
+    assert_eq!(cluster.info("shout").package, before);
+}
+
+#[test]
 fn with_no_cluster_it_says_how_to_start_one() {
     // While this end of a connection holds the port, nothing can listen there.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

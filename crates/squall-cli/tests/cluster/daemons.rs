@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::fixture::{Cluster, Folder, Process, until};
+use crate::fixture::{Cluster, Folder, Numbers, Process, until};
 
 #[test]
 fn a_nimbus_and_its_supervisors_run_a_topology_behind_a_token() {
@@ -62,4 +62,24 @@ fn a_daemon_that_cannot_start_says_why() {
         cluster.run(&command.concat()).expect(1, &["error: ", mention]);
     }
     cluster.run(&["supervisor", "--ports", "0"]).expect(2, &["--slots N"]);
+}
+
+#[test]
+fn a_cluster_with_tls_is_trusted_by_its_certificate() {
+    let keys = Folder::new();
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    keys.write("cert.pem", &identity.cert.pem());
+    keys.write("key.pem", &identity.signing_key.serialize_pem());
+    let [cert, key] = ["cert.pem", "key.pem"].map(|name| keys.path(name).display().to_string());
+    let cluster = Cluster::start(&["--tls-cert", &cert, "--tls-key", &key]);
+    cluster.run(&["list"]).expect(1, &["https://127.0.0.1:", "--ca-file"]);
+
+    let numbers = Numbers::new(&cluster.folder);
+    let submit = numbers.after(&["submit", "--workers", "2", "--ca-file", &cert], &[]);
+    cluster.run(&submit).expect(0, &["numbers is running"]);
+    let nimbus = cluster.client().with_ca_file(&cert).unwrap();
+    until(|| match nimbus.topology_info("numbers").unwrap().counts {
+        counts if counts.acked >= 32 => Ok(()),
+        counts => Err(format!("{counts:?}")),
+    });
 }

@@ -28,9 +28,10 @@ fn under_acks_a_killed_worker_comes_back_with_nothing_lost() {
     let workers = cluster.until_flowing("numbers").workers;
     let victim = workers.iter().find(|worker| !worker.components.contains_key("numbers")).unwrap();
     signal(victim.pid.unwrap(), Signal::STOP);
+    let stopped_at = cluster.info("numbers").summary.uptime_secs;
     cluster.until("numbers", |info| {
         let spout = info.components[0].counts;
-        spout.emitted > spout.acked + 16
+        info.summary.uptime_secs > stopped_at + 1 && spout.emitted > spout.acked
     });
     signal(victim.pid.unwrap(), Signal::KILL);
     cluster.until("numbers", |info| info.workers[victim.worker].restarts > 0);
