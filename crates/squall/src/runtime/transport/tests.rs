@@ -67,7 +67,8 @@ impl Worker {
         let sink = |input: &crate::Tuple, _: &mut crate::BasicOutputCollector| {
             let texts = input.iter().filter_map(|value| value.as_str());
             texts.into_iter().try_for_each(|text| str::from_utf8(text.as_bytes()).map(drop))?;
-            Ok(drop(input.values()))
+            drop(input.values());
+            Ok(())
         };
         builder.set_fn_bolt("sink", sink, sinks).shuffle_grouping("feed");
         let (threads, topology) =
