@@ -130,9 +130,12 @@ impl Master {
     pub(super) fn not_master(&self) -> ApiError {
         let membership = self.store.membership();
         let master = membership.master.filter(|_| membership.term.is_none()).map(|m| m.url);
-        let message = match &master {
-            Some(url) => format!("this Nimbus is a standby; the master is at {url}"),
-            None => "the cluster has no master just now, or Nimbus cannot reach its store".into(),
+        let message = match (&master, self.store.trouble()) {
+            (Some(url), _) => format!("this Nimbus is a standby; the master is at {url}"),
+            (None, Some(why)) => format!("no master is known, since {why}; workers keep running"),
+            (None, None) => {
+                "the cluster has no master just now, or Nimbus cannot reach its store".into()
+            }
         };
         ApiError { master, ..ApiError::new(ErrorCode::NotMaster, message) }
     }

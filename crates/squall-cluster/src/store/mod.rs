@@ -6,12 +6,16 @@
 
 mod embedded;
 pub mod suite;
+#[cfg(feature = "zookeeper")]
+mod zookeeper;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use embedded::EmbeddedStore;
+#[cfg(feature = "zookeeper")]
+pub use zookeeper::{Ensemble, ZooKeeperStore};
 
 use crate::Wake;
 
@@ -34,6 +38,11 @@ pub trait Store: Send + Sync {
 
     /// What this Nimbus last knew. It is asked at each request, so it must not block.
     fn membership(&self) -> Membership;
+
+    /// Why this Nimbus knows of no members, if that is the store's fault. It must not block.
+    fn trouble(&self) -> Option<String> {
+        None
+    }
 
     /// Withdraws, so that a standby takes over at once.
     fn leave(&self);
