@@ -5,6 +5,7 @@ mod data_dir;
 mod log;
 mod nimbus;
 mod supervisor;
+mod zookeeper;
 
 use std::process::ExitCode;
 
@@ -17,7 +18,12 @@ pub enum Command {
     /// Run a whole cluster on this machine
     Cluster(cluster::Options),
     /// Run the Nimbus of a cluster of several machines
-    Nimbus(nimbus::Options),
+    Nimbus {
+        #[command(flatten)]
+        server: nimbus::Options,
+        #[command(flatten)]
+        ensemble: zookeeper::Options,
+    },
     /// Run workers on this machine for a Nimbus
     Supervisor(supervisor::Options),
 }
@@ -27,7 +33,7 @@ impl Command {
         log::to_standard_error();
         match self {
             Self::Cluster(options) => cluster::run(options),
-            Self::Nimbus(options) => nimbus::run(options),
+            Self::Nimbus { server, ensemble } => nimbus::run(server, ensemble),
             Self::Supervisor(options) => supervisor::run(options),
         }
         .map(|()| ExitCode::SUCCESS)

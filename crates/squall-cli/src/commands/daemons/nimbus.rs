@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use squall_cluster::{NimbusOptions, Security, TlsFiles, run_nimbus};
 
-use super::{announce, data_dir};
+use super::{announce, data_dir, zookeeper};
 use crate::commands::access_options::CredentialOptions;
 use crate::{CommandError, terminal};
 
@@ -86,8 +86,9 @@ impl Options {
     }
 }
 
-pub fn run(options: &Options) -> Result<(), CommandError> {
-    let options = options.for_server("nimbus")?;
+pub fn run(options: &Options, ensemble: &zookeeper::Options) -> Result<(), CommandError> {
+    let mut options = options.for_server("nimbus")?;
+    options.store = ensemble.store(options.security.insecure)?;
     let data = options.data_dir.clone();
     Ok(run_nimbus(options, |server| {
         data_dir::mark(&data);
