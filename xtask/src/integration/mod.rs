@@ -7,6 +7,7 @@ mod conda;
 mod control;
 mod kafka;
 mod maven;
+mod namespaces;
 pub(crate) mod python;
 mod seaweedfs;
 mod server;
@@ -42,6 +43,8 @@ enum Name {
     Projects,
     /// The Kafka source and sink, with a real broker
     Kafka,
+    /// The ZooKeeper store, and a cluster of many hosts whose parts fail
+    Zookeeper,
 }
 
 #[derive(Default)]
@@ -53,6 +56,11 @@ struct Suite {
     server: Option<Server>,
     /// Whether the tests get `SQUALL_TEST_PYTHON`: the `bin` folder of [`python::environment`].
     python: bool,
+    /// Maven's artifacts, for tests that start Java servers themselves. They get `SQUALL_TEST_JAVA`
+    /// and `SQUALL_TEST_CLASS_PATH`.
+    jars: &'static [&'static str],
+    /// A filter for those of its tests that make network namespaces.
+    with_namespaces: Option<&'static str>,
 }
 
 impl Name {
@@ -80,6 +88,19 @@ impl Name {
                 server: Some(kafka::server()?),
                 ..Suite::default()
             },
+            Self::Zookeeper => Suite {
+                package: &["--package=squall-cli", "--features=zookeeper"],
+                programs: &[("--test=cluster", "zookeeper::")],
+                jars: &[
+                    "org.apache.zookeeper:zookeeper:3.9.4",
+                    // The server needs these, and leaves them to its user.
+                    "io.dropwizard.metrics:metrics-core:4.1.12.1",
+                    "org.xerial.snappy:snappy-java:1.1.10.5",
+                    "org.slf4j:slf4j-simple:2.0.13",
+                ],
+                with_namespaces: Some("zookeeper::hosts::"),
+                ..Suite::default()
+            },
             Self::Python => Suite {
                 package: &["--package=squall", "--package=squall-cluster", "--package=squall-cli"],
                 programs: &[
@@ -102,6 +123,8 @@ pub(crate) fn run(options: &Options) -> Result<(), Failure> {
 fn run_suite(suite: &Suite, all_features: bool) -> Result<(), Failure> {
     let package = if all_features { &["--workspace", "--all-features"] } else { suite.package };
     let python = suite.python.then(python::environment).transpose()?;
+    let class_path = (!suite.jars.is_empty()).then(|| maven::class_path(suite.jars)).transpose()?;
+    let left_out = suite.with_namespaces.and_then(|it| Some((it, namespaces::try_one().err()?)));
     let targets = suite.programs.iter().map(|(target, _)| target);
     if !cargo_test(package).args(targets).arg("--no-run").status()?.success() {
         return Err("the tests did not build".into());
@@ -113,6 +136,10 @@ fn run_suite(suite: &Suite, all_features: bool) -> Result<(), Failure> {
         let mut tests = cargo_test(package);
         tests.args([target, "--", filter, "--include-ignored"]);
         tests.envs(python.iter().map(|bin| ("SQUALL_TEST_PYTHON", bin)));
+        tests.args(left_out.iter().flat_map(|(filter, _)| ["--skip", filter]));
+        if let Some(class_path) = &class_path {
+            tests.env("SQUALL_TEST_JAVA", maven::java()?).env("SQUALL_TEST_CLASS_PATH", class_path);
+        }
         if let Some(server) = &suite.server {
             // One at a time, since a test may stop the server.
             tests.arg("--test-threads=1").env("SQUALL_TEST_CONTROL", control.address()?);
@@ -120,6 +147,9 @@ fn run_suite(suite: &Suite, all_features: bool) -> Result<(), Failure> {
         }
         let serve = || running.as_mut().map_or(Ok(()), |running| control.serve(running));
         passed &= Process::spawn(&mut tests)?.wait(TEST_TIME, serve)?.success();
+    }
+    if let Some((filter, why)) = left_out {
+        println!("NOT RUN: the tests in {filter} need network namespaces, and so root; {why}");
     }
     match running {
         _ if passed => Ok(()),

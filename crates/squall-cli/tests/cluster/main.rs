@@ -10,3 +10,5 @@ mod fixture;
 mod python;
 mod recovery;
 mod workers;
+#[cfg(feature = "zookeeper")]
+mod zookeeper;
