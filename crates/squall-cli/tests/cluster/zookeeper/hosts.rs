@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use squall::TopologyStatus;
 use squall::internal::routes;
 
-use super::fixture::{Ledger, Site};
+use super::fixture::{Host, Ledger, Site};
 use crate::fixture::{assert_mentions, signal, until};
 
 const TOPOLOGIES: [&str; 2] = ["acked", "exact"];
@@ -75,6 +75,7 @@ fn kill_a_supervisor(site: &mut Site, ledger: &Ledger) {
     let victim = site.supervisor_of(&site.workers("exact")[1]).unwrap();
     site.supervisors[victim].process.end_by(Signal::KILL);
     await_flow_without(site, ledger, victim);
+    lose_disk(site, &site.supervisors[victim].host);
     site.start_supervisor_again(victim);
 }
 
@@ -111,7 +112,12 @@ fn kill_the_master_in_a_rebalance(site: &mut Site, ledger: &Ledger) {
     command.finish().expect(1, &["check whether the command took effect"]);
     ledger.await_fresh(&site.folder, "acked");
     assert_eq!(site.workers("exact").len(), 2, "the standby finishes the rebalance");
+    lose_disk(site, &site.nimbuses[master].host);
     site.start_nimbus_again(master);
+}
+
+fn lose_disk(site: &Site, host: &Host) {
+    std::fs::remove_dir_all(site.folder.path(&host.address)).unwrap();
 }
 
 fn kill_the_leader(site: &mut Site, ledger: &Ledger) {
