@@ -17,7 +17,9 @@ pub mod record;
 mod server;
 pub mod store;
 pub mod supervisor;
+mod thrift;
 
+pub use self::thrift::{ThriftAddresses, ThriftOptions};
 pub use nimbus::{Nimbus, NimbusStatus};
 pub use server::{
     ClusterOptions, NimbusOptions, NimbusServer, Security, Service, StartError, TlsFiles,

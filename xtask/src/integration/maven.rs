@@ -7,11 +7,13 @@ use std::process::Command;
 use squall::Failure;
 
 const COPY: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
+const ALONE: &str = " alone";
+const EXCLUDE_ALL: &str = "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>";
 
 /// A class path with `artifacts`, each `group:artifact:version`, and all that they need to run.
-/// They are copied under `target` at first use.
+/// One that ends in ` alone` comes without what it needs. They are copied under `target` at first use.
 pub(super) fn class_path(artifacts: &[&str]) -> Result<String, Failure> {
-    let name = artifacts.first().ok_or("no artifacts")?.replace(':', "-");
+    let name = artifacts.first().ok_or("no artifacts")?.trim_end_matches(ALONE).replace(':', "-");
     let directory = super::servers_directory().join(name);
     let (pom, fetched) = (project(artifacts)?, directory.join("fetched.xml"));
     if fs::read_to_string(&fetched).ok().as_ref() != Some(&pom) {
@@ -51,12 +53,14 @@ fn project(artifacts: &[&str]) -> Result<String, Failure> {
                    <dependencies>\n"
         .to_owned();
     for coordinates in artifacts {
+        let (coordinates, exclusions) =
+            coordinates.strip_suffix(ALONE).map_or((*coordinates, ""), |rest| (rest, EXCLUDE_ALL));
         let [group, artifact, version] = coordinates.split(':').collect::<Vec<_>>()[..] else {
             return Err(format!("{coordinates:?} is not group:artifact:version").into());
         };
         pom += &format!(
             "<dependency><groupId>{group}</groupId><artifactId>{artifact}</artifactId>\
-             <version>{version}</version></dependency>\n"
+             <version>{version}</version>{exclusions}</dependency>\n"
         );
     }
     Ok(pom + "</dependencies></project>\n")

@@ -11,6 +11,7 @@ mod namespaces;
 pub(crate) mod python;
 mod seaweedfs;
 mod server;
+mod thrift;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -45,6 +46,8 @@ enum Name {
     Kafka,
     /// The ZooKeeper store, and a cluster of many hosts whose parts fail
     Zookeeper,
+    /// A cluster's Thrift ports, with streamparse and with Storm's and JStorm's Java clients
+    Thrift,
 }
 
 #[derive(Default)]
@@ -61,6 +64,8 @@ struct Suite {
     jars: &'static [&'static str],
     /// A filter for those of its tests that make network namespaces.
     with_namespaces: Option<&'static str>,
+    /// More variables for the tests.
+    variables: Vec<(&'static str, String)>,
 }
 
 impl Name {
@@ -99,6 +104,13 @@ impl Name {
                     "org.slf4j:slf4j-simple:2.0.13",
                 ],
                 with_namespaces: Some("zookeeper::hosts::"),
+                ..Suite::default()
+            },
+            Self::Thrift => Suite {
+                package: &["--package=squall-cli"],
+                programs: &[("--test=cluster", "thrift::clients::")],
+                python: true,
+                variables: thrift::java_clients()?,
                 ..Suite::default()
             },
             Self::Python => Suite {
@@ -140,6 +152,7 @@ fn run_suite(suite: &Suite, all_features: bool) -> Result<(), Failure> {
         if let Some(class_path) = &class_path {
             tests.env("SQUALL_TEST_JAVA", maven::java()?).env("SQUALL_TEST_CLASS_PATH", class_path);
         }
+        tests.envs(suite.variables.iter().cloned());
         if let Some(server) = &suite.server {
             // One at a time, since a test may stop the server.
             tests.arg("--test-threads=1").env("SQUALL_TEST_CONTROL", control.address()?);

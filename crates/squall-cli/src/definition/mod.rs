@@ -17,6 +17,7 @@ mod diagnostics;
 mod files;
 mod log_bolt;
 mod model;
+mod pystorm_logs;
 mod read;
 mod streamparse;
 mod substitution;
@@ -83,6 +84,7 @@ pub fn load(path: &Path, options: &Options) -> Result<Loaded, Diagnostics> {
     };
     definition.name.take_if(|_| options.name.is_some());
     definition.config.retain(|key, _| options.config.get(key).is_none());
+    pystorm_logs::forget_missing_folder(&mut definition, &mut diagnostics);
     let mut config = model::to_config(&definition.config);
     options.config.iter().for_each(|(key, value)| config.set(key, value.clone()));
 

@@ -9,6 +9,7 @@ mod daemons;
 mod fixture;
 mod python;
 mod recovery;
+mod thrift;
 mod workers;
 #[cfg(feature = "zookeeper")]
 mod zookeeper;

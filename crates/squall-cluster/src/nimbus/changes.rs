@@ -31,6 +31,16 @@ struct Swap {
 impl Nimbus {
     /// Runs an uploaded package.
     pub fn submit(&self, request: SubmitRequest) -> Result<Changed, ApiError> {
+        let package = request.package.clone();
+        self.submit_described_by(request, &package)
+    }
+
+    /// The same, given an uploaded package that has the same topology and is quicker to prepare.
+    pub(crate) fn submit_described_by(
+        &self,
+        request: SubmitRequest,
+        stand_in: &str,
+    ) -> Result<Changed, ApiError> {
         // Describing can take minutes, so what can be refused sooner is.
         self.check_is_master()?;
         if let Some(name) = &request.name {
@@ -38,7 +48,7 @@ impl Nimbus {
             check_is_free(&self.master.books()?, name)?;
         }
         let (platforms, description, mut warnings) =
-            self.examine(&request.package, &request.config)?;
+            self.examine(&request.package, stand_in, &request.config)?;
         let name = request.name.unwrap_or_else(|| description.name.clone());
         self.check_name(&name)?;
         check_is_free(&self.master.books()?, &name)?;
@@ -97,7 +107,8 @@ impl Nimbus {
         let mut next = Revision { package: request.package, ..record.revision.clone() };
         admission::configure(&mut next, &request.config, None);
         let mut warnings;
-        (next.platforms, next.description, warnings) = self.examine(&next.package, &next.config)?;
+        (next.platforms, next.description, warnings) =
+            self.examine(&next.package, &next.package, &next.config)?;
         let spec = &next.description.spec;
         let gone = next.parallelism.extract_if(.., |id, _| spec.common(id).is_none());
         warnings.extend(gone.map(|(id, _)| format!("{id:?} is gone, and so is its parallelism")));
@@ -138,6 +149,7 @@ impl Nimbus {
     fn examine(
         &self,
         package: &str,
+        described_by: &str,
         config: &Config,
     ) -> Result<(Vec<Platform>, Description, Vec<String>), ApiError> {
         let file = self.packages().claim(package).ok_or_else(|| {
@@ -152,7 +164,7 @@ impl Nimbus {
         available.dedup();
         inspection.check_platforms(&available).map_err(invalid)?;
         let warnings = self.librarian.spread(package, &file)?;
-        let description = self.launcher.describe(package, &inspection.platforms, config)?;
+        let description = self.launcher.describe(described_by, &inspection.platforms, config)?;
         Ok((inspection.platforms, description, warnings))
     }
 

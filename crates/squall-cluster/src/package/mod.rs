@@ -20,6 +20,7 @@ pub use cache::{CachedPackage, Download, PackageCache, checksum_of};
 pub use jar::add_jar_resources;
 pub use platform::Platform;
 pub(crate) use platform::loader_of;
+pub(crate) use python::use_installed;
 pub use python::{PythonEnvironment, PythonEnvironments};
 pub use unpack::unpack;
 

@@ -38,11 +38,33 @@ impl PythonEnvironment {
 
     /// Does for `command` what `bin/activate` does for a shell.
     pub fn activate(&self, command: &mut Command) {
-        let mut path = OsString::from(self.folder().join("bin"));
-        path.push(":");
-        path.push(std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()));
-        command.env("PATH", path).env("VIRTUAL_ENV", self.folder()).env_remove("PYTHONHOME");
+        put_first_on_path(&self.folder().join("bin"), command);
+        command.env("VIRTUAL_ENV", self.folder()).env_remove("PYTHONHOME");
     }
+}
+
+/// Lets `command` find the program for whose sake no environment was built.
+pub(crate) fn use_installed(requirements: &PythonRequirements, command: &mut Command) {
+    let program = requirements.unless_installed.as_deref().map(Path::new);
+    if let Some(folder) = program.and_then(Path::parent).filter(|folder| folder.is_absolute()) {
+        put_first_on_path(folder, command);
+    }
+}
+
+/// An absolute path is the same whatever folder it is joined to.
+fn is_installed(program: &str) -> bool {
+    std::env::split_paths(&own_path()).any(|folder| folder.join(program).is_file())
+}
+
+fn put_first_on_path(folder: &Path, command: &mut Command) {
+    let mut path = OsString::from(folder);
+    path.push(":");
+    path.push(own_path());
+    command.env("PATH", path);
+}
+
+fn own_path() -> OsString {
+    std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into())
 }
 
 impl PythonEnvironments {
@@ -63,6 +85,9 @@ impl PythonEnvironments {
         progress: &Progress,
     ) -> Result<Option<PythonEnvironment>, PackageError> {
         let Some(requirements) = &package.manifest.python else { return Ok(None) };
+        if requirements.unless_installed.as_deref().is_some_and(is_installed) {
+            return Ok(None);
+        }
         let hold = self.shelf.hold(&self.hash(package, requirements)?)?;
         let (turn, folder) = (hold.turn(progress)?, &hold.folder);
         let inventory = Inventory::load(folder);

@@ -26,11 +26,13 @@ use crate::nimbus::{Candidacy, Nimbus, Parts, StateHome};
 use crate::package_store::PackageStore;
 use crate::store::{EmbeddedStore, Member};
 use crate::supervisor::{Slots, Supervisor, SupervisorOptions};
+use crate::thrift::{Listeners, ThriftAddresses};
 
 /// A Nimbus that serves its API. Dropping it stops it.
 pub struct NimbusServer {
     nimbus: Nimbus,
     url: String,
+    thrift: ThriftAddresses,
     /// Every route, without a guard.
     router: Router,
     // These stop in the order that they are in.
@@ -77,6 +79,11 @@ impl NimbusServer {
         &self.url
     }
 
+    /// Where it speaks Thrift.
+    pub fn thrift(&self) -> ThriftAddresses {
+        self.thrift
+    }
+
     fn start_with(options: NimbusOptions, fallback_home: StateHome) -> Result<Self, StartError> {
         let NimbusOptions { data_dir, security, .. } = options;
         security.check(options.listen)?;
@@ -94,7 +101,10 @@ impl NimbusServer {
         };
         let threads = Threads::start()?;
         let (listener, address) = threads.bind(options.listen)?;
-        let this = member(options.advertise, address, tls.is_some(), options.thrift_port)?;
+        let ports = Listeners::bind(&options.thrift, address.ip(), &security, threads.runtime())?;
+        let thrift = ports.addresses();
+        let thrift_port = thrift.storm.map(|address| address.port());
+        let this = member(options.advertise, address, tls.is_some(), thrift_port)?;
         let (url, own_names) = (this.url.clone(), vec![this.host.clone(), machine_name()]);
 
         let slots = options.launcher.is_none().then(Arc::<SlotLauncher>::default);
@@ -118,10 +128,13 @@ impl NimbusServer {
         let Security { token, allowed_hosts, .. } = security;
         let guard = Guard { token, own_names, allowed_hosts, is_tls };
         threads.runtime().spawn(http::serve(listener, tls, guard.protect(router.clone())));
+        ports
+            .serve(&nimbus, &data_dir.join("thrift-uploads"), threads.runtime())
+            .map_err(|error| unusable(&data_dir, error))?;
 
         let services = options.services.into_iter().map(|start| start(nimbus.clone()));
         let services = services.collect::<Result<_, _>>()?;
-        Ok(Self { nimbus, url, router, services, _candidacy, threads, _lock: lock })
+        Ok(Self { nimbus, url, thrift, router, services, _candidacy, threads, _lock: lock })
     }
 
     /// Serves the API on loopback too, under a token of its own, which it gives with the URL. So the

@@ -10,8 +10,9 @@ use squall::internal::Secret;
 use crate::launcher::Launcher;
 use crate::nimbus::Nimbus;
 use crate::store::Store;
+use crate::thrift::ThriftOptions;
 
-/// Something that runs beside the API, such as a Thrift server. It is started once Nimbus is, and
+/// Something that runs beside the API. It is started once Nimbus is, and
 /// what it gives is dropped to stop it.
 pub type Service = Box<dyn FnOnce(Nimbus) -> Result<Box<dyn Send>, StartError> + Send>;
 
@@ -33,8 +34,8 @@ pub struct NimbusOptions {
     /// `squall.state.location` for topologies that set none: `s3://bucket/prefix`, or a directory
     /// that every machine mounts.
     pub state_location: Option<String>,
-    /// Where one of `services` speaks Storm's Thrift, so that standbys can send clients there.
-    pub thrift_port: Option<u16>,
+    /// Where it speaks Thrift; nowhere unless set.
+    pub thrift: ThriftOptions,
     /// Started in order, and stopped before Nimbus is.
     pub services: Vec<Service>,
     /// More routes, which the same guards protect.
@@ -52,7 +53,7 @@ impl NimbusOptions {
             store: None,
             launcher: None,
             state_location: None,
-            thrift_port: None,
+            thrift: ThriftOptions::default(),
             services: Vec::new(),
             routes: None,
         }

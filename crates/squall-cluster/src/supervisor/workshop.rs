@@ -13,7 +13,7 @@ use crate::StartError;
 use crate::child::{self, Sink};
 use crate::launcher::WorkerId;
 use crate::package::{
-    CachedPackage, PackageCache, Progress, PythonEnvironment, PythonEnvironments,
+    CachedPackage, PackageCache, Progress, PythonEnvironment, PythonEnvironments, use_installed,
 };
 
 /// Packages, Python environments and logs, shared by a machine's slots.
@@ -113,7 +113,11 @@ impl Workshop {
                 .args(environment.iter().map(|name| format!("--environment={name}"))),
         };
         command.current_dir(&files).env("PWD", &files).env("PYTHONUNBUFFERED", "1");
-        prepared.python.iter().for_each(|python| python.activate(&mut command));
+        match (&prepared.python, &prepared.package.manifest.python) {
+            (Some(python), _) => python.activate(&mut command),
+            (None, Some(requirements)) => use_installed(requirements, &mut command),
+            (None, None) => {}
+        }
         child::withhold(&mut command, self.token.as_ref());
         command
     }

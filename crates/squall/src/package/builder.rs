@@ -92,6 +92,11 @@ impl PackageBuilder {
         self.manifest.python.get_or_insert_default().packages.push(requirement.into());
     }
 
+    /// Has supervisors install nothing where they find `program`, an absolute path or a name.
+    pub fn require_python_unless_installed(&mut self, program: impl Into<String>) {
+        self.manifest.python.get_or_insert_default().unless_installed = Some(program.into());
+    }
+
     /// The package.
     pub fn build(&self) -> Result<Vec<u8>, PackageError> {
         self.manifest.check(|path| self.has_file(path))?;

@@ -61,6 +61,10 @@ pub struct PythonRequirements {
     pub file: Option<String>,
     /// More requirements, such as `pystorm==3.1.4`.
     pub packages: Vec<String>,
+    /// A program, by its absolute path or its name. A machine that has it installs nothing, and
+    /// puts its folder on the worker's `PATH`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unless_installed: Option<String>,
 }
 
 impl Program {

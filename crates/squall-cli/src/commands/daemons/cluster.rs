@@ -23,8 +23,12 @@ pub fn run(options: &Options) -> Result<(), CommandError> {
         data_dir::mark(&data);
         let url = server.url();
         let next = format!("squall submit PATH --nimbus {url}");
-        let facts =
-            [("data", data.display().to_string()), ("slots", slots.to_string()), ("next", next)];
+        let mut facts = nimbus::thrift_facts(server);
+        facts.extend([
+            ("data", data.display().to_string()),
+            ("slots", slots.to_string()),
+            ("next", next),
+        ]);
         announce(&format!("The cluster is listening at {url}"), &facts);
     })?)
 }

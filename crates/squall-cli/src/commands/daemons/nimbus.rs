@@ -4,11 +4,11 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::Args;
-use squall_cluster::{NimbusOptions, Security, TlsFiles, run_nimbus};
+use squall_cluster::{NimbusOptions, NimbusServer, Security, ThriftOptions, TlsFiles, run_nimbus};
 
 use super::{announce, data_dir, zookeeper};
+use crate::CommandError;
 use crate::commands::access_options::CredentialOptions;
-use crate::{CommandError, terminal};
 
 #[derive(Args)]
 #[group(id = "server")]
@@ -21,13 +21,23 @@ pub struct Options {
     #[arg(long, value_name = "P", default_value_t = 8080)]
     port: u16,
 
-    /// The port for Storm's Thrift clients, which are not served yet
+    /// The port for Storm's Thrift clients, such as sparse; 0 takes a free one [default: 6627 on
+    /// loopback with no token, and otherwise closed]
     #[arg(long, value_name = "P")]
     thrift_port: Option<u16>,
 
-    /// The port for JStorm's Thrift clients, which are not served yet
+    /// The port for JStorm's Thrift clients [default: 8627, likewise]
     #[arg(long, value_name = "P")]
     jstorm_port: Option<u16>,
+
+    /// Open both Thrift ports on this address. Thrift has no token or TLS, so any but loopback takes
+    /// --insecure [default: that of --listen]
+    #[arg(long, value_name = "ADDRESS")]
+    thrift_listen: Option<IpAddr>,
+
+    /// Keep both Thrift ports closed
+    #[arg(long, conflicts_with_all = ["thrift_port", "jstorm_port", "thrift_listen"])]
+    no_thrift: bool,
 
     /// The address to listen on. Any but loopback takes a token and TLS, or else --insecure
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
@@ -65,15 +75,18 @@ pub struct Options {
 impl Options {
     /// `daemon` names the default data directory.
     pub fn for_server(&self, daemon: &str) -> Result<NimbusOptions, CommandError> {
-        if self.thrift_port.max(self.jstorm_port) > Some(0) {
-            terminal::note("warning: Thrift is not served yet, so its ports stay closed");
-        }
         let access = self.credentials.resolve(None)?;
         let tls = self.tls_cert.clone().zip(self.tls_key.clone());
         Ok(NimbusOptions {
             listen: (self.listen, self.port).into(),
             advertise: self.advertise.clone(),
             state_location: self.state_location.clone(),
+            thrift: ThriftOptions {
+                usual_ports: !self.no_thrift,
+                listen: self.thrift_listen,
+                storm_port: self.thrift_port,
+                jstorm_port: self.jstorm_port,
+            },
             security: Security {
                 token: access.token,
                 tls: tls.map(|(certificate, key)| TlsFiles { certificate, key }),
@@ -86,6 +99,12 @@ impl Options {
     }
 }
 
+/// The Thrift ports that are open, for a daemon's announcement.
+pub fn thrift_facts(server: &NimbusServer) -> Vec<(&'static str, String)> {
+    let ports = [("thrift", server.thrift().storm), ("jstorm", server.thrift().jstorm)];
+    ports.into_iter().filter_map(|(label, address)| Some((label, address?.to_string()))).collect()
+}
+
 pub fn run(options: &Options, ensemble: &zookeeper::Options) -> Result<(), CommandError> {
     let mut options = options.for_server("nimbus")?;
     options.store = ensemble.store(options.security.insecure)?;
@@ -94,7 +113,8 @@ pub fn run(options: &Options, ensemble: &zookeeper::Options) -> Result<(), Comma
         data_dir::mark(&data);
         let url = server.url();
         let next = format!("squall supervisor --nimbus {url}");
-        let facts = [("data", data.display().to_string()), ("next", next)];
+        let mut facts = thrift_facts(server);
+        facts.extend([("data", data.display().to_string()), ("next", next)]);
         announce(&format!("Nimbus is listening at {url}"), &facts);
     })?)
 }
