@@ -19,7 +19,16 @@ pub struct Options {
 
 pub fn run(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError> {
     let cluster = nimbus.cluster_summary()?;
-    answer(options.json, &cluster, &format!("{}\n{}", topologies(&cluster), slots(&cluster)))
+    let lines = [topologies(&cluster), slots(&cluster)].into_iter().chain(nimbuses(&cluster));
+    answer(options.json, &cluster, &Vec::from_iter(lines).join("\n"))
+}
+
+/// Nothing, if the master is alone.
+fn nimbuses(ClusterSummary { nimbus, .. }: &ClusterSummary) -> Option<String> {
+    let standbys = Vec::from_iter(nimbus.nimbus_standbys.iter().map(|it| it.host.as_str()));
+    let master = &nimbus.nimbus_master.host;
+    (!standbys.is_empty())
+        .then(|| format!("the master is {master}; standing by: {}", standbys.join(", ")))
 }
 
 fn topologies(cluster: &ClusterSummary) -> String {

@@ -162,6 +162,8 @@ fn freeze_the_master(site: &mut Site, ledger: &Ledger) {
     signal(frozen, Signal::CONT);
     assert_mentions(&stale_order.finish().stdout, &["not_master"]);
     assert_eq!(site.until_whole(), 1 - master, "it comes back as a standby");
+    let roles = format!("master is {}; standing by: ", standby.address);
+    site.run("list").expect(0, &[&roles, &site.nimbuses[master].host.address]);
     site.workers("exact");
 }
 
