@@ -23,16 +23,7 @@ pub(super) enum Case {
 pub(super) fn measure(options: &Options, report: &mut Report) -> Result<(), Failure> {
     for case in Case::value_variants().iter().filter_map(Case::to_possible_value) {
         let mut child = Command::new(std::env::current_exe()?);
-        child.args([
-            "bench",
-            "--memory-case",
-            case.get_name(),
-            "--words",
-            &options.words.to_string(),
-        ]);
-        if let Some(text) = &options.text {
-            child.arg("--text").arg(text);
-        }
+        child.args(["bench", "--memory-case", case.get_name()]).args(options.workload());
         let output = child.output()?;
         if !output.status.success() {
             return Err(String::from_utf8_lossy(&output.stderr).into_owned().into());

@@ -2,6 +2,7 @@
 //! can vary twofold from one minute to the next.
 
 mod checkpoints;
+mod cluster;
 mod idle;
 mod latency;
 mod memory;
@@ -11,7 +12,10 @@ mod report;
 mod text;
 mod throughput;
 mod wordcount;
+mod workers;
 
+use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -43,6 +47,22 @@ pub(crate) struct Options {
     /// Run one memory case and print its peak; each needs a process of its own
     #[arg(long, hide = true)]
     memory_case: Option<memory::Case>,
+
+    /// Be a worker of the word count, and write its result here
+    #[arg(long, hide = true)]
+    count_into: Option<PathBuf>,
+
+    /// Be a worker that tells this address of each tuple
+    #[arg(long, hide = true)]
+    pulse_to: Option<SocketAddr>,
+}
+
+impl Options {
+    /// The arguments that give another process the same input.
+    fn workload(&self) -> Vec<OsString> {
+        let text = self.text.iter().flat_map(|path| ["--text".into(), path.into()]);
+        text.chain(["--words".into(), self.words.to_string().into()]).collect()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -53,10 +73,18 @@ enum Part {
     Memory,
     Checkpoints,
     Multilang,
+    Workers,
+    Cluster,
 }
 
 pub(crate) fn run(options: &Options) -> Result<(), Failure> {
+    if let Some(listener) = options.pulse_to {
+        return cluster::pulse(listener);
+    }
     let text = Text::load(options.text.as_deref())?;
+    if let Some(result) = &options.count_into {
+        return workers::count(&text, options.words, result);
+    }
     if let Some(case) = options.memory_case {
         return memory::run_case(case, &text, options.words);
     }
@@ -71,6 +99,8 @@ pub(crate) fn run(options: &Options) -> Result<(), Failure> {
             Part::Idle => idle::measure(&mut report)?,
             Part::Memory => memory::measure(options, &mut report)?,
             Part::Multilang => multilang::measure(&text, options, &mut report)?,
+            Part::Workers => workers::measure(&text, options, &mut report)?,
+            Part::Cluster => cluster::measure(options, &mut report)?,
             Part::Checkpoints => {
                 checkpoints::measure(options, &mut report)?;
                 recovery::measure(options, &mut report)?;

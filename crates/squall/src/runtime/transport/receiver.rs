@@ -262,6 +262,9 @@ impl Dispatch {
         {
             mesh.deployment.spout_gate().set_held_by_peer(status.holds_spouts);
         }
+        if status.draining && !mesh.run.is_draining() {
+            mesh.run.kill(self.plan().settings.message_timeout);
+        }
         if status.all_finished {
             mesh.peers.note_all_finished();
             mesh.peers.unaware.lock().remove(&link.peer);

@@ -91,6 +91,7 @@ impl Sender {
             now,
             answers,
             holds_spouts: mesh.deployment.spout_gate().is_held_here(),
+            draining: mesh.run.is_draining(),
             finished,
             all_finished: mesh.peers.have_all_finished(),
             incarnation: mesh.peers.incarnation.load(SeqCst),

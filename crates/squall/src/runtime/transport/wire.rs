@@ -79,6 +79,8 @@ pub(crate) struct Status {
     pub(super) answers: Time,
     /// A task has yet to start, or a cycle is over its credit.
     pub(super) holds_spouts: bool,
+    /// The topology has been killed, which a task may have done that only one worker has.
+    pub(super) draining: bool,
     /// All of the sender's tasks have ended.
     pub(super) finished: bool,
     /// It knows that those of every worker have.

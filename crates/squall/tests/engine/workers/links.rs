@@ -90,6 +90,24 @@ fn local_or_shuffle_keeps_tuples_in_their_worker() {
 }
 
 #[test]
+fn a_task_that_kills_its_topology_drains_every_worker() {
+    let mut builder = TopologyBuilder::new();
+    Numbers::endless().add_as("numbers", &mut builder);
+    struct Quitter(TopologyContext);
+    impl Component for Quitter {}
+    impl squall::BasicBolt for Quitter {
+        fn execute(&mut self, _: &Tuple, _: &mut BasicOutputCollector) -> Outcome {
+            self.0.kill_topology();
+            Ok(())
+        }
+    }
+    let quitter =
+        |context: &TopologyContext| -> Result<_, Failure> { Ok(Quitter(context.clone())) };
+    builder.set_basic_bolt("quitter", quitter, 1).shuffle_grouping("numbers");
+    assert_eq!(over_tcp(2, Config::new(), builder).ending(), squall::Ending::Drained);
+}
+
+#[test]
 fn values_of_every_kind_and_size_cross_unchanged() -> Outcome {
     let nested =
         Value::Map([("ключ".to_owned(), Value::List(vec![Value::Null, 1.5.into()]))].into());
