@@ -90,7 +90,17 @@ impl Submission {
         this.warnings.clone_from(&runs[0].plan().warnings);
         runs.iter().for_each(|run| run.start(active));
         *this.state.get_mut() = State { runs, networks, ..State::default() };
-        Ok(Arc::new(this))
+        let this = Arc::new(this);
+        if let Workers::OverTcp(_) = workers {
+            // Only waiting passes one worker's end on to the others.
+            let watched = this.clone();
+            let watch = move || while watched.wait(Duration::from_secs(3600)).is_none() {};
+            std::thread::Builder::new().spawn(watch).map_err(|error| {
+                this.kill(Duration::ZERO);
+                Error::new(ErrorKind::System, format!("cannot start a thread: {error}"))
+            })?;
+        }
+        Ok(this)
     }
 
     fn assignment(&self, worker: usize, secret: &Secret) -> Option<Assignment> {

@@ -53,6 +53,23 @@ fn counts_follow_their_keys_through_rebalances() -> Outcome {
 }
 
 #[test]
+fn the_death_of_any_worker_is_one_rollback() -> Outcome {
+    for victim in 0..3 {
+        let (job, mut simulation) = (Counting::new(), Simulation::new(1));
+        job.source.arrive_up_to(10);
+        simulation.set_workers(3);
+        let config = Config::new().with_checkpoints("simulated");
+        let topology = simulation.submit("job", config, job.builder(3).create_topology()?)?;
+        simulation.run_for(ms(1500));
+        simulation.crash_worker(&topology, victim);
+        job.source.arrive_up_to(40);
+        assert_eq!(simulation.run(&topology)?.counts().rollbacks, 1);
+        assert_eq!(job.database.visible(), job.expected());
+    }
+    Ok(())
+}
+
+#[test]
 fn a_run_after_completion_commits_nothing_twice() -> Outcome {
     let (place, job) = (Place::new(), Counting::new());
     for tasks in [2, 2, 3] {

@@ -249,13 +249,14 @@ impl Mailbox {
         }
     }
 
-    /// Whether the task is waiting out a transient failure.
+    /// Whether the task is waiting out a transient failure, or cannot be reached.
     pub(crate) fn is_paused(&self) -> bool {
         self.paused.load(SeqCst)
+            || self.link.as_ref().is_some_and(|link| link.down_since().is_some())
     }
 
     pub(crate) fn set_paused(&self, paused: bool) {
-        if self.is_paused() != paused {
+        if self.paused.load(SeqCst) != paused {
             self.paused.store(paused, SeqCst);
         }
     }

@@ -139,6 +139,10 @@ impl Deployment {
         }
     }
 
+    pub(crate) fn has_started(&self, task: TaskId) -> bool {
+        !self.unstarted.lock().contains(&task)
+    }
+
     /// A task that has never had an instance, and so holds the spouts back.
     pub(super) fn first_unstarted(&self) -> Option<TaskId> {
         self.unstarted.lock().first().copied()

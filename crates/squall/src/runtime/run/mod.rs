@@ -210,6 +210,15 @@ impl Run {
         self.ever_active.load(SeqCst)
     }
 
+    /// Lets the tasks of a worker start that has joined a topology while that is deactivated.
+    pub(crate) fn note_was_active(&self) {
+        self.ever_active.store(true, SeqCst);
+    }
+
+    pub(crate) fn drain_deadline(&self) -> Option<Time> {
+        self.state.lock().drain.map(|drain| drain.deadline)
+    }
+
     pub(crate) fn is_draining(&self) -> bool {
         self.draining.load(SeqCst)
     }

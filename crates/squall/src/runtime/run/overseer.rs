@@ -157,6 +157,14 @@ impl Overseer {
         state.drain.is_some() || state.failure.is_some()
     }
 
+    /// Deploys again at once, in its peers' round. If this worker is new, they rolled back for the
+    /// death of its forerunner, which could not count that.
+    fn catch_up(&mut self, now: Time) {
+        let is_new = !std::mem::replace(&mut self.recovering, true);
+        self.run.run_counters().rollbacks.add((is_new && self.run.is_first_worker()).into());
+        (self.halted_at, self.resume_at) = (None, Some(now));
+    }
+
     /// Sets the time to deploy again, unless the topology has been rolled back too often.
     fn plan_recovery(&mut self, rollback: &Rollback, now: Time) {
         let (cause, allowed) = (&rollback.cause, self.run.plan().settings.max_restarts);
@@ -211,8 +219,7 @@ impl Task for Overseer {
         if let Some(rollback) = wiring.deployment.rollback().filter(|_| !self.is_over()) {
             match wiring.deployment.has_heard_peers() {
                 true => self.plan_recovery(rollback, turn.now),
-                // No task has run: this worker is only catching up with its peers' round.
-                false => (self.halted_at, self.resume_at) = (None, Some(turn.now)),
+                false => self.catch_up(turn.now),
             }
         }
         if wiring.deployment.rollback().is_none() || self.is_over() {

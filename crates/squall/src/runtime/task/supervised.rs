@@ -140,7 +140,10 @@ impl<R: Role> Supervised<R> {
         // A halt closes mailboxes one by one. A bolt whose own is still open would take this
         // marker for the end of its input, and finish with a part of it.
         if !self.core.deployment().is_halted() {
-            self.core.deployment().peers().inspect(|peers| _ = peers.note_ended(self.core.id()));
+            // Each worker has its own instance of a state spout's task.
+            let peers =
+                self.core.deployment().peers().filter(|_| !self.core.component().is_state_spout);
+            peers.inspect(|peers| _ = peers.note_ended(self.core.id()));
             self.core.broadcast(&Marker::End);
         }
         if let Some(mut instance) = self.instance.take() {

@@ -145,6 +145,7 @@ impl Mesh {
             written: written.clone(),
             received: routes.incoming.values().map(|input| input.channel.sent_bytes()).collect(),
             ended: self.peers.ended.lock().iter().copied().collect(),
+            was_ever_active: self.run.was_ever_active(),
             incarnation: self.peers.incarnation.load(SeqCst),
         };
         let end = End { mesh: self.clone(), link: link.clone(), number };
@@ -179,7 +180,7 @@ impl Mesh {
         if self.deployment.is_halted() || self.peers.have_all_finished() {
             return;
         }
-        self.tasks_in(peer).for_each(|task| self.deployment.mailbox(task).set_paused(true));
+
         self.run.run_counters().disconnections.add(1);
         self.run.record_own_error(message.clone());
         let reason = FailReason::disconnected(message);

@@ -205,6 +205,9 @@ impl Dispatch {
         for (input, written) in routes.incoming.values().zip(&theirs.written) {
             input.channel.write_off_up_to(*written, mesh.run.now());
         }
+        if theirs.was_ever_active {
+            mesh.run.note_was_active();
+        }
         theirs.ended.iter().for_each(|task| self.note_ended(*task));
         mesh.peers.incarnation.fetch_max(theirs.incarnation, SeqCst);
         let mut unheard = mesh.unheard.lock();
@@ -262,8 +265,8 @@ impl Dispatch {
         {
             mesh.deployment.spout_gate().set_held_by_peer(status.holds_spouts);
         }
-        if status.draining && !mesh.run.is_draining() {
-            mesh.run.kill(self.plan().settings.message_timeout);
+        if let Some(deadline) = status.drain_deadline.filter(|_| !mesh.run.is_draining()) {
+            mesh.run.kill(deadline - now);
         }
         if status.all_finished {
             mesh.peers.note_all_finished();

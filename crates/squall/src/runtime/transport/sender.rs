@@ -81,7 +81,7 @@ impl Sender {
                 task,
                 waiting_since: mailbox.waiting_since(),
                 nanos_per_call: mailbox.executor().nanos_per_call(),
-                paused: mailbox.is_paused() || cut_off,
+                paused: mailbox.is_paused() || cut_off || !mesh.deployment.has_started(task),
                 aligning: mailbox.is_aligning(),
                 ended: mesh.peers.has_ended(task),
             }
@@ -91,9 +91,11 @@ impl Sender {
             now,
             answers,
             holds_spouts: mesh.deployment.spout_gate().is_held_here(),
-            draining: mesh.run.is_draining(),
+
             finished,
             all_finished: mesh.peers.have_all_finished(),
+            // Read after those two, which a drain may have caused.
+            drain_deadline: mesh.run.drain_deadline(),
             incarnation: mesh.peers.incarnation.load(SeqCst),
             tasks: tasks.collect(),
         }

@@ -167,7 +167,13 @@ fn no_frame_from_a_peer_can_harm_a_worker() {
     };
     let (inlet, random) =
         (wire::Inlet(crate::TaskId::new(2), 0), &mut crate::random::Random::new(7));
-    let resume = Resume { written: vec![0], received: vec![], ended: vec![], incarnation: 0 };
+    let resume = Resume {
+        written: vec![0],
+        received: vec![],
+        ended: vec![],
+        was_ever_active: true,
+        incarnation: 0,
+    };
     let resume = encoded(Control::Resume(resume));
     let good = [
         (Kind::Rows, cell::as_bytes(&cells).to_vec()),

@@ -66,6 +66,7 @@ pub(crate) struct Resume {
     pub(super) received: Vec<u64>,
     /// The tasks, in any worker, that are known to have ended.
     pub(super) ended: Vec<TaskId>,
+    pub(super) was_ever_active: bool,
     /// The highest incarnation that any spout is known to have had.
     pub(super) incarnation: u64,
 }
@@ -79,8 +80,9 @@ pub(crate) struct Status {
     pub(super) answers: Time,
     /// A task has yet to start, or a cycle is over its credit.
     pub(super) holds_spouts: bool,
-    /// The topology has been killed, which a task may have done that only one worker has.
-    pub(super) draining: bool,
+    /// The end of the drain, if there is one. Orders reach workers at different times, and one that
+    /// saw only its input end would take the topology to have completed.
+    pub(super) drain_deadline: Option<Time>,
     /// All of the sender's tasks have ended.
     pub(super) finished: bool,
     /// It knows that those of every worker have.
@@ -105,6 +107,7 @@ impl Control {
         let convert = |time: &mut Time| *time = convert(*time);
         match self {
             Self::Status(status) => {
+                status.drain_deadline.iter_mut().for_each(convert);
                 status.tasks.iter_mut().for_each(|task| convert(&mut task.waiting_since));
             }
             Self::Marker(_, Marker::BatchEnd(end)) => convert(&mut end.opened_at),
