@@ -55,10 +55,10 @@ impl Bolt for Witness {
     }
 
     fn commit(&mut self, _: u64) -> Result<(), Failure> {
-        Ok(if self.saved {
-            fs::write(&self.file, "")?
-        } else {
-        })
+        if self.saved {
+            fs::write(&self.file, "")?;
+        }
+        Ok(())
     }
 }
 
