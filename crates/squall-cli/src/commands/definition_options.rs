@@ -6,7 +6,7 @@ use clap::Args;
 use squall::Config;
 
 use super::file_kind::FileKind;
-use crate::definition::{self, Diagnostics, Loaded, Options, Substitutions};
+use crate::definition::{self, Destination, Diagnostics, Loaded, Options, Substitutions};
 
 #[derive(Args)]
 pub struct DefinitionOptions {
@@ -46,12 +46,7 @@ pub struct DefinitionOptions {
 impl DefinitionOptions {
     /// `config` is from the command's own flags. What `-c` says goes over it.
     pub fn load(&self, config: Config) -> Result<Loaded, Diagnostics> {
-        self.load_as(config, false)
-    }
-
-    /// As [`load`](Self::load), where a launcher may add to the configuration.
-    pub fn load_for_cluster(&self, config: Config) -> Result<Loaded, Diagnostics> {
-        self.load_as(config, true)
+        self.load_for(Destination::ThisProcess, config)
     }
 
     /// `config`, with what `-c` says over it.
@@ -79,7 +74,11 @@ impl DefinitionOptions {
         self.python.is_some()
     }
 
-    fn load_as(&self, config: Config, is_for_cluster: bool) -> Result<Loaded, Diagnostics> {
+    pub fn load_for(
+        &self,
+        destination: Destination,
+        config: Config,
+    ) -> Result<Loaded, Diagnostics> {
         let mut substitutions = Substitutions::default();
         substitutions.add_environment();
         self.filter.iter().try_for_each(|path| substitutions.add_properties(path))?;
@@ -90,7 +89,7 @@ impl DefinitionOptions {
             config: self.config_over(config),
             environment: self.environment.clone(),
             python: self.python.clone(),
-            is_for_cluster,
+            destination,
         };
         definition::load(&self.file, &options)
     }

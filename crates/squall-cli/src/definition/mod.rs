@@ -8,6 +8,7 @@
 //! | [`streamparse`] | Has Python describe a project in Flux's terms |
 //! | [`read`] | Reads Flux and the short form, with includes, into the [`model`] |
 //! | [`builtins`] | Lists the components that need no code |
+//! | [`written_paths`] | Keeps a cluster's output out of its package cache |
 //! | [`assemble`] | Checks the graph, and builds it |
 //! | [`diagnostics`] | Collects every mistake with its place |
 
@@ -23,6 +24,7 @@ mod streamparse;
 mod substitution;
 #[cfg(test)]
 mod tests;
+mod written_paths;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -46,8 +48,18 @@ pub struct Options {
     pub environment: Option<String>,
     /// The interpreter of a streamparse project.
     pub python: Option<PathBuf>,
-    /// It is to run on a cluster, which has a place for state unless the topology names one.
-    pub is_for_cluster: bool,
+    pub destination: Destination,
+}
+
+/// Where a topology is to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Destination {
+    #[default]
+    ThisProcess,
+    /// In its own folder, under a launcher, which may give it a place for state.
+    LocalWorker,
+    /// The same, but in a cached copy of its folder, where nothing that it writes would last.
+    Cluster,
 }
 
 /// A topology that has passed every check that can be made without running it.
@@ -85,13 +97,18 @@ pub fn load(path: &Path, options: &Options) -> Result<Loaded, Diagnostics> {
     definition.name.take_if(|_| options.name.is_some());
     definition.config.retain(|key, _| options.config.get(key).is_none());
     pystorm_logs::forget_missing_folder(&mut definition, &mut diagnostics);
+    if options.destination == Destination::Cluster {
+        written_paths::refuse_relative(&definition, &mut diagnostics);
+    }
     let mut config = model::to_config(&definition.config);
     options.config.iter().for_each(|(key, value)| config.set(key, value.clone()));
 
     let descriptions = definition.components.iter().map(|c| (c.id.value.clone(), c.describe()));
     let (descriptions, folder) = (descriptions.collect(), definition.folder.clone());
     let mut checked = config.clone();
-    if options.is_for_cluster && config.get("squall.state.location").is_none() {
+    if options.destination != Destination::ThisProcess
+        && config.get("squall.state.location").is_none()
+    {
         checked = checked.with_state_location("the cluster's");
     }
     match assemble::topology(definition, &name, &checked, &mut diagnostics) {

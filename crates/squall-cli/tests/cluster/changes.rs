@@ -1,6 +1,6 @@
 //! Rebalancing and updating a topology under checkpoints, while tuples flow.
 
-use squall::TopologyStatus;
+use squall::{TopologyStatus, WorkerStatus};
 
 use crate::fixture::{Cluster, Numbers, numbers};
 
@@ -50,7 +50,8 @@ fn an_update_to_a_broken_package_leaves_the_old_version_running() {
 
     // This one describes itself well, so it fails only once the old one has drained.
     let update = numbers.after(&["update", "numbers"], &[numbers::BROKEN]);
-    cluster.run(&update).expect(1, &["no route to the"]);
+    cluster.run(&update).expect(1, &["is back as it was", "no route to the"]);
+    assert!(cluster.info("numbers").workers.iter().all(|w| w.status == WorkerStatus::Running));
     assert_eq!(cluster.until_flowing("numbers").package, before.package);
     cluster.run(&["info", "numbers"]).expect(0, &["rolled back"]);
     assert_each_was_counted_once(&cluster, &numbers);

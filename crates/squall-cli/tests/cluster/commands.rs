@@ -3,7 +3,9 @@
 use std::net::TcpListener;
 
 use rustix::process::Signal;
-use squall::{Changed, ClusterSummary, Killed, TopologyInfo, TopologyStatus, TopologySummary};
+use squall::{
+    Changed, ClusterSummary, Killed, TopologyInfo, TopologyStatus, TopologySummary, WorkerStatus,
+};
 
 use crate::fixture::{Cluster, Folder, Numbers, Process, assert_mentions, numbers, until};
 
@@ -124,7 +126,65 @@ bolts: [{id: out, from: in, files: '${ENV-XDG_STATE_HOME}/copy.txt'}]";
     cluster
         .run(&["submit", "copy.yaml", "--name", "again", "--inactive"])
         .expect(0, &["squall activate again"]);
-    assert_eq!(cluster.info("again").package, first.package);
+    let again = cluster.info("again");
+    assert_eq!((again.package, again.workers[0].status), (first.package, WorkerStatus::Inactive));
+}
+
+#[test]
+fn paths_that_would_be_written_in_the_package_cache_are_refused_but_work_locally() {
+    const RELATIVE: &str = "spouts: [{id: in, files: {path: in.txt, position_file: positions}}]
+bolts:
+  - {id: short, from: in, files: out/short.txt}
+  - {id: long, from: in, files: {path: out/long.txt}}";
+    let cluster = Cluster::start(&[]);
+    cluster.folder.write("job/copy.yaml", RELATIVE);
+    cluster.folder.write("job/in.txt", "line\n");
+    let places = ["copy.yaml:1:56", "copy.yaml:3:34", "copy.yaml:4:40", "give an absolute path"];
+    cluster.run(&["submit", "job/copy.yaml"]).expect(2, &places);
+    cluster.run(&["update", "copy", "job/copy.yaml"]).expect(2, &places);
+    cluster.run(&["submit", "job/copy.yaml", "--no-validate"]).expect(1, &places);
+    cluster.run(&["list"]).expect(0, &["no topologies"]);
+
+    cluster.run(&["run", "job/copy.yaml", "--workers", "2"]).expect(0, &[]);
+    assert_eq!(cluster.folder.read_all("job/out"), "line\nline\n");
+}
+
+#[test]
+fn what_is_printed_during_a_kill_can_be_followed_or_read_afterwards() {
+    const TOTALS: &str = "spouts: [{id: in, files: {path: $HERE/in.txt, follow: true}}]
+bolts: [{id: count, from: in, aggregate: {by: line}}, {id: out, from: count, stdout: json_lines}]";
+    const TOTAL: &str = r#"] {"line":"fog","count":2}"#;
+    let cluster = Cluster::start(&[]);
+    cluster.folder.write("job/totals.yaml", TOTALS);
+    cluster.folder.write("in.txt", "fog\nfog\n");
+    cluster.run(&["submit", "job/totals.yaml", "-n", "2"]).expect(0, &[]);
+    cluster.until("totals", |info| info.counts.acked == 2);
+    let mut follower = Process::start(&mut cluster.squall(&["logs", "totals", "--follow"]));
+    follower.until("starting worker 1");
+    cluster.run(&["kill", "totals"]).expect(0, &["drained"]);
+
+    for logs in [follower.finish(), cluster.run(&["logs", "totals"])] {
+        let printed = logs.expect(0, &["[0] ", "[1] ", "totals is gone"]).stdout;
+        assert_eq!(printed.matches(TOTAL).count(), 1, "{printed}");
+    }
+    cluster.run(&["logs", "totals", "--worker", "1"]).expect(0, &["starting worker 1"]);
+    cluster.run(&["logs", "never"]).expect(1, &["no topology"]);
+}
+
+#[test]
+fn a_job_that_completes_with_dead_letters_that_nothing_took_fails_its_submit() {
+    let cluster = Cluster::start(&[]);
+    let yaml =
+        "spouts: [{id: in, files: in.jsonl}]\nbolts: [{id: out, from: in, stdout: json_lines}]";
+    cluster.folder.write("job/parse.yaml", yaml);
+    cluster.folder.write("job/in.jsonl", "{\"a\":1}\nnot json\n");
+    // On a busy machine a job may be seen running, and then nothing is known of its end.
+    let completed = until(|| {
+        let outcome = cluster.run(&["submit", "job/parse.yaml"]);
+        cluster.until("parse", |info| info.summary.status == TopologyStatus::Completed);
+        if outcome.stdout.contains("is running") { Err(outcome.stdout) } else { Ok(outcome) }
+    });
+    completed.expect(3, &["has run, and completed", "no bolt took the dead letters of \"in\" (1)"]);
 }
 
 #[test]

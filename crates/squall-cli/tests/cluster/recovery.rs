@@ -1,7 +1,7 @@
 //! Processes that die while tuples flow.
 
 use rustix::process::Signal;
-use squall::TopologyStatus;
+use squall::{TopologyStatus, WorkerStatus};
 
 use crate::fixture::{Cluster, Numbers, signal};
 
@@ -50,6 +50,8 @@ fn under_checkpoints_counts_stay_exact_through_killed_workers_and_restarts_of_th
     let id = cluster.until("numbers", |info| info.counts.checkpoints > 1).summary.id;
     kill_worker(&cluster, true);
     kill_worker(&cluster, false);
+    let logs = cluster.run(&["logs", "numbers"]).expect(0, &["SIGKILL"]).stdout;
+    assert!(!logs.contains("printed nothing"), "{logs}");
     for (by, code) in [(Signal::TERM, Some(0)), (Signal::KILL, None)] {
         cluster.until_flowing("numbers");
         assert_eq!(cluster.stop(by).code, code);
@@ -58,4 +60,35 @@ fn under_checkpoints_counts_stay_exact_through_killed_workers_and_restarts_of_th
     }
     complete(&cluster, &numbers);
     numbers.assert_sums_are_exact();
+    assert_eq!(cluster.info("numbers").counts.restarts, 0);
+}
+
+#[test]
+fn a_cluster_that_is_stopped_has_its_workers_write_their_totals_and_resumes_them() {
+    const TOTALS: &str = "
+spouts: [{id: in, files: {path: $HERE/in.txt, follow: true, position_file: $HERE/positions}}]
+bolts:
+  - {id: count, from: in, aggregate: {by: line}}
+  - {id: out, from: count, files: $HERE/out/totals.jsonl}";
+    let mut cluster = Cluster::start(&[]);
+    cluster.folder.write("job/totals.yaml", TOTALS);
+    cluster.folder.write("in.txt", "");
+    cluster.run(&["submit", "job/totals.yaml", "-n", "2"]).expect(0, &[]);
+    let mut expected = Vec::new();
+    for (acked, word) in [(2, "fog"), (4, "rain")] {
+        cluster.folder.append("in.txt", &format!("{word}\n{word}\n"));
+        let info = cluster.until("totals", |info| {
+            let runs = info.workers.iter().all(|worker| worker.status == WorkerStatus::Running);
+            runs && info.counts.acked == acked
+        });
+        assert_eq!((info.summary.error_info, info.counts.disconnections), (None, 0));
+        let log = cluster.stop(Signal::TERM).expect(0, &[]).stderr;
+        assert!(!log.contains("last orders"), "{log}");
+
+        expected.push(format!(r#"{{"line":"{word}","count":2}}"#));
+        let mut totals = Vec::from_iter(cluster.folder.read_all("out").lines().map(str::to_owned));
+        totals.sort();
+        assert_eq!(totals, expected);
+        cluster.start_again();
+    }
 }

@@ -9,8 +9,8 @@ use std::process::{Command, ExitStatus};
 use squall::internal::{Secret, WORKER_VARIABLE};
 
 pub(crate) use group::Group;
-pub(crate) use output::Output;
 pub use output::Sink;
+pub(crate) use output::{NO_LAST_WORDS, Output};
 
 /// `NOTIFY_SOCKET` would let a child speak to systemd for the supervisor.
 const PRIVATE_VARIABLES: [&str; 4] =

@@ -13,6 +13,8 @@ const TAIL_LINES: usize = 20;
 /// A descendant that left the process group may hold the pipe open for ever.
 const LAST_WORDS_WAIT: Duration = Duration::from_millis(500);
 
+pub(crate) const NO_LAST_WORDS: &str = "; it printed nothing";
+
 /// Takes the bytes of a log.
 pub type Sink = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
@@ -60,7 +62,7 @@ impl Output {
         let text = mask_text(&String::from_utf8_lossy(&self.tail.lock()));
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         match &lines[lines.len().saturating_sub(TAIL_LINES)..] {
-            [] => "; it printed nothing".to_owned(),
+            [] => NO_LAST_WORDS.to_owned(),
             last => format!("; its last output was:\n  {}", last.join("\n  ")),
         }
     }

@@ -7,7 +7,7 @@ mod slots;
 
 use serde::{Deserialize, Serialize};
 use squall::internal::{ApiError, Assignment, Description, LogRequest, Outcome, Report};
-use squall::{Config, LogChunk};
+use squall::{Config, LogChunk, Value};
 
 pub(crate) use slots::SlotLauncher;
 
@@ -159,4 +159,11 @@ pub struct WorkerState {
     /// How it ended, once its process is gone for good: it completed, a component killed its
     /// topology, or it ended in any way after it was to drain. After any other end it starts again.
     pub ended: Option<Outcome>,
+}
+
+/// Whether a topology with this configuration takes checkpoints. A flag may be given as text.
+pub(crate) fn has_checkpoints(config: &Config) -> bool {
+    let is_true =
+        |value: &Value| value.as_bool().unwrap_or(value.as_str().map(str::trim) == Some("true"));
+    config.get("squall.checkpoints").is_some_and(is_true)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use squall::internal::{ApiError, ComponentReport, ErrorCode, preview_tasks};
 use squall::{Config, Value};
 
-use crate::launcher::Observation;
+use crate::launcher::{Observation, has_checkpoints};
 use crate::record::Revision;
 use crate::store::MAX_RECORD_BYTES;
 
@@ -112,10 +112,9 @@ fn settle_state(
         revision.config.set(STATE_LOCATION, home);
         return Ok(Some(format!("{flaw}; it is kept in {home}")));
     }
-    let has_checkpoints = config.get("squall.checkpoints") == Some(&Value::Bool(true));
     let is_safe = match home {
         StateHome::Shared(home) => Path::new(directory).starts_with(home),
-        StateHome::OnThisMachine(home) => location == *home && !has_checkpoints,
+        StateHome::OnThisMachine(home) => location == *home && !has_checkpoints(&config),
         StateHome::Nowhere => false,
     };
     let machines: BTreeSet<_> = cluster.nodes.iter().map(|node| &node.host).collect();

@@ -13,12 +13,14 @@ use super::master::Books;
 use super::{Nimbus, admission, summaries};
 use crate::launcher::Observation;
 use crate::package::{Inspection, Platform};
-use crate::reconciler::{Step, commands, lay_out};
+use crate::reconciler::{Step, commands, has_started, lay_out};
 use crate::record::{Phase, Record, Revision, Sequel};
 
 const START_TIMEOUT_MS: u64 = 120_000;
 /// How long a new master waits for more supervisors before it says that slots are too few.
 const SLOT_PATIENCE: Duration = Duration::from_secs(3);
+/// How long a command that was rolled back waits for the old workers to run again.
+const COMEBACK_PATIENCE: Duration = Duration::from_secs(30);
 
 /// How to get from one revision to the next.
 struct Swap {
@@ -208,7 +210,31 @@ impl Nimbus {
             return Ok(summaries::changed(&foreseen, warnings));
         }
         let done = self.master.await_outcome(|books| outcome_of_swap(books, base))?;
-        Ok(summaries::changed(&done, warnings))
+        let Some(why) = &done.rolled_back else { return Ok(summaries::changed(&done, warnings)) };
+        let how = match self.await_comeback(&done) {
+            true => "is back as it was",
+            false => "is rolled back, and its old workers have yet to run",
+        };
+        let message = format!("{name:?} {how}, since {}", mask_text(why));
+        Err(ApiError::new(ErrorCode::RolledBack, message))
+    }
+
+    /// Whether the workers of a topology that was rolled back have come to run.
+    fn await_comeback(&self, rolled_back: &Record) -> bool {
+        let began = Instant::now();
+        let outcome = self.master.await_outcome(|books| {
+            let is_it = |r: &Record| (&r.id, r.layout) == (&rolled_back.id, rolled_back.layout);
+            let Some(record) = books.find(&rolled_back.name).ok().filter(|r| is_it(r)) else {
+                return Some(Ok(false));
+            };
+            let observation = self.launcher.observe();
+            let view = books.view(&observation);
+            let runs = view.workers_of(&record).all(|worker| has_started(&record, worker));
+            let is_back = runs || record.has_completed();
+            let is_failing = view.workers_of(&record).flatten().any(|worker| worker.failures > 0);
+            (is_back || is_failing || began.elapsed() > COMEBACK_PATIENCE).then_some(Ok(is_back))
+        });
+        outcome.unwrap_or(false)
     }
 
     /// The books and the cluster, at a moment when the topology can have the slots for `revision`.
@@ -236,16 +262,12 @@ fn outcome_of_swap(books: &Books<'_>, base: &Record) -> Option<Result<Record, Ap
     let Some(record) = books.find(&base.name).ok().filter(|record| record.id == base.id) else {
         return Some(ended("was killed"));
     };
-    match (&record.phase, &record.rolled_back) {
-        (Phase::Draining { then: Sequel::Remove, .. }, _) => Some(ended("was killed")),
-        (Phase::Completed { .. }, _) if record.layout == base.layout => Some(ended("completed")),
-        (Phase::Trying { .. }, _) => None,
+    match &record.phase {
+        Phase::Draining { then: Sequel::Remove, .. } => Some(ended("was killed")),
+        Phase::Completed { .. } if record.layout == base.layout => Some(ended("completed")),
+        Phase::Trying { .. } => None,
         _ if record.layout == base.layout => None,
-        (_, None) => Some(Ok((*record).clone())),
-        (_, Some(why)) => {
-            let message = format!("{:?} is back as it was, since {}", base.name, mask_text(why));
-            Some(Err(ApiError::new(ErrorCode::RolledBack, message)))
-        }
+        _ => Some(Ok((*record).clone())),
     }
 }
 

@@ -21,7 +21,7 @@ use librarian::Librarian;
 use master::Master;
 
 use crate::StartError;
-use crate::launcher::Launcher;
+use crate::launcher::{Launcher, Node, WorkerId};
 use crate::package_store::PackageStore;
 use crate::store::{Member, Store};
 
@@ -177,9 +177,15 @@ impl Nimbus {
         })
     }
 
-    /// Reads a worker's log.
+    /// Reads a worker's log, which outlasts its topology.
     pub fn logs(&self, name: &str, request: &LogRequest) -> Result<LogChunk, ApiError> {
-        let (record, index) = (self.master.books()?.find(name)?, request.worker);
+        let (found, index) = (self.master.books()?.find(name), request.worker);
+        let record = match found {
+            Err(gone) if gone.code == ErrorCode::NoSuchTopology => {
+                return self.log_left_by(name, request).ok_or(gone);
+            }
+            found => found?,
+        };
         let why = match record.seats.get(index) {
             Some(seat) if !seat.node.is_empty() => {
                 return self.launcher.read_log(&seat.node, &record.worker_id(index), request);
@@ -190,5 +196,31 @@ impl Nimbus {
             }
         };
         Err(ApiError::new(ErrorCode::NotFound, why))
+    }
+
+    /// No record says where the worker was, so every node is asked.
+    fn log_left_by(&self, name: &str, request: &LogRequest) -> Option<LogChunk> {
+        let worker =
+            WorkerId { name: name.to_owned(), index: request.worker, ..WorkerId::default() };
+        let read = |node: &Node, request| self.launcher.read_log(&node.id, &worker, request).ok();
+        let last_line = LogRequest { worker: request.worker, lines: Some(1), cursor: None };
+        let mut nodes = self.launcher.observe().nodes;
+        nodes.retain(|node| read(node, &last_line).is_some_and(|chunk| !chunk.text.is_empty()));
+        match &nodes[..] {
+            [only] => read(only, request),
+            // A cursor does not say which of them it is from.
+            _ if request.cursor.is_some() => None,
+            several => {
+                let labelled = several.iter().filter_map(|node| {
+                    let mut chunk = read(node, request)?;
+                    chunk.text = format!("squall: on {}\n{}\n", node.host, chunk.text.trim_end());
+                    Some(chunk)
+                });
+                labelled.reduce(|mut all, next| {
+                    all.text += &next.text;
+                    all
+                })
+            }
+        }
     }
 }

@@ -11,7 +11,7 @@ use squall::{
 
 use super::NimbusStatus;
 use super::admission::{Division, divide};
-use crate::launcher::Node;
+use crate::launcher::{Node, has_checkpoints};
 use crate::reconciler::View;
 use crate::record::{Phase, Record, Seat, Sequel};
 use crate::store::Member;
@@ -184,6 +184,10 @@ fn reports<'a>(record: &'a Record, view: &View<'a>) -> Vec<(usize, &'a Report)> 
 
 fn totals(record: &Record, view: &View<'_>) -> Counts {
     let mut counts: Counts = reports(record, view).iter().map(|(_, report)| report.counts).sum();
+    // A worker that starts again from a checkpoint has lost nothing.
+    if has_checkpoints(&record.revision.config_in_force()) {
+        return counts;
+    }
     // Those of a completed topology are among its moves already.
     let workers = view.workers_of(record).flatten().filter(|_| !record.has_completed());
     let restarts = workers.map(|worker| worker.failures).fold(record.moves, u64::saturating_add);
@@ -227,6 +231,7 @@ fn worker(record: &Record, view: &View<'_>, index: usize, tasks: Option<&Tasks>)
         }
         (Some(state), _) if state.ended.is_some() => WorkerStatus::Ended,
         (Some(state), None) if state.failures > 0 => WorkerStatus::Restarting,
+        (_, Some(Stage::Inactive)) => WorkerStatus::Inactive,
         (_, Some(Stage::Running)) => WorkerStatus::Running,
         (_, Some(Stage::Draining)) => WorkerStatus::Draining,
         _ => WorkerStatus::Starting,

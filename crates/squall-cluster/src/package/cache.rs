@@ -56,7 +56,9 @@ impl PackageCache {
         let inventory = Inventory::load(folder);
         let damaged = inventory.as_ref().and_then(|inventory| inventory.damaged(folder).next());
         if let Some(path) = damaged {
-            progress.note(&format!("the package's {path} is damaged; fetching it again"));
+            progress.note(&format!(
+                "the package's {path} is damaged, or a program has changed it; fetching it again"
+            ));
         }
         if inventory.is_none() || damaged.is_some() {
             (progress.doing)("fetching the package");

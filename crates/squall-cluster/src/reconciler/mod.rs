@@ -109,9 +109,9 @@ fn complete(record: &mut Record, view: &View<'_>) {
 }
 
 /// The tasks of a topology that has never been active do not start, so being linked must do.
-fn has_started(record: &Record, worker: Option<&WorkerState>) -> bool {
+pub(crate) fn has_started(record: &Record, worker: Option<&WorkerState>) -> bool {
     worker.and_then(|worker| worker.report.as_ref()).is_some_and(|report| {
-        report.stage == Stage::Running || (report.stage == Stage::Starting && !record.active)
+        report.stage == Stage::Running || (report.stage == Stage::Inactive && !record.active)
     })
 }
 

@@ -151,7 +151,7 @@ impl Supervisor {
 
     fn stop(&mut self) {
         self.shared.jobs.lock().take();
-        self.shared.slots.values().for_each(WorkerSlot::close);
+        slot::close_together(&Vec::from_iter(self.shared.slots.values()));
         while !self.shared.slots.values().all(WorkerSlot::is_closed) {
             std::thread::sleep(Duration::from_millis(5));
         }

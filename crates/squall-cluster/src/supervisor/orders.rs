@@ -12,6 +12,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(200);
 pub(super) fn follow(shared: &Shared) {
     let mut poll = Poll { protocol: VERSION, node: shared.node.id.clone(), seen: None };
     let (mut newest, mut trouble) = (None::<(Term, Instant)>, None);
+    let mut has_just_failed = false;
     while !shared.is_stopping() {
         let answer = shared.link.poll(&poll).map_err(|error| error.to_string());
         let answer = answer.and_then(|orders| match (orders, newest) {
@@ -24,6 +25,7 @@ pub(super) fn follow(shared: &Shared) {
         });
         match answer {
             Ok(orders) => {
+                has_just_failed = false;
                 if trouble.take().is_some() {
                     tracing::info!("Nimbus answers again");
                 }
@@ -37,6 +39,10 @@ pub(super) fn follow(shared: &Shared) {
                 }
             }
             Err(_) if shared.is_stopping() => {}
+            // One failure says little: a signal to this process is enough to break off a poll.
+            Err(_) if !std::mem::replace(&mut has_just_failed, true) => {
+                std::thread::sleep(RETRY_PAUSE);
+            }
             Err(why) => {
                 if trouble.as_ref() != Some(&why) {
                     tracing::warn!("keeping to the last orders until Nimbus answers: {why}");

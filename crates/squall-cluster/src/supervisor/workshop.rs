@@ -105,6 +105,7 @@ impl Workshop {
             Program::Yaml { properties, substitutions, .. } => command
                 .arg("run")
                 .arg(&file)
+                .arg("--packaged")
                 .args(properties.iter().map(|path| format!("--filter={path}")))
                 .args(substitutions.iter().map(|(key, value)| format!("--set={key}={value}"))),
             Program::Streamparse { environment, .. } => command

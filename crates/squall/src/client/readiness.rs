@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::api::{TopologyInfo, WorkerInfo, WorkerStatus};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::TopologyStatus;
-use crate::worker::AWAITING_ACTIVATION;
 
 /// One failure may be bad luck.
 const MOST_FAILURES: u64 = 1;
@@ -55,12 +54,9 @@ pub(super) fn obstacle(info: &TopologyInfo) -> String {
 }
 
 fn is_ready(worker: &WorkerInfo, status: TopologyStatus) -> bool {
-    let awaits_activation = |message: &String| message.contains(AWAITING_ACTIVATION);
     match worker.status {
         WorkerStatus::Running => true,
-        WorkerStatus::Starting if status == TopologyStatus::Inactive => {
-            worker.message.as_ref().is_some_and(awaits_activation)
-        }
+        WorkerStatus::Inactive => status == TopologyStatus::Inactive,
         _ => false,
     }
 }

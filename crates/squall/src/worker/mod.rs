@@ -14,8 +14,6 @@ mod service;
 
 pub(crate) use launcher::Launcher;
 pub use launcher::is_worker;
-#[cfg(feature = "client")]
-pub(crate) use report::AWAITING_ACTIVATION;
 pub use report::preview_tasks;
 pub use service::refuse_to_serve;
 pub(crate) use service::serve;

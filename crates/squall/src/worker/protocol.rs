@@ -175,7 +175,9 @@ pub enum Stage {
     /// It lacks a link to some peer.
     #[default]
     Connecting,
-    /// Some of its tasks have yet to start. They do not before the topology is first active.
+    /// It has its links, and starts its tasks once the topology is first active.
+    Inactive,
+    /// Some of its tasks have yet to start.
     Starting,
     /// All of its tasks have started, and have lasted a moment.
     Running,

@@ -10,9 +10,6 @@ use crate::runtime::{Counters, Network, ReportedError, Run};
 use crate::topology::StormTopology;
 use crate::topology::plan::{ComponentPlan, Plan};
 
-/// What a worker waits for that was submitted inactive. Clients look for the word, so it is kept.
-pub(crate) const AWAITING_ACTIVATION: &str = "activation";
-
 const MAX_ERROR_BYTES: usize = 4000;
 const MOST_ERRORS: usize = 200;
 
@@ -51,9 +48,7 @@ pub(super) fn stage_of(run: &Run, network: Option<&Network>) -> (Stage, Option<S
             let awaited = format!("a link to worker {peer}{}", obstacle.unwrap_or_default());
             (Stage::Connecting, Some(awaited))
         }
-        (None, Some(_)) if !run.was_ever_active() => {
-            (Stage::Starting, Some(AWAITING_ACTIVATION.into()))
-        }
+        (None, Some(_)) if !run.was_ever_active() => (Stage::Inactive, Some("activation".into())),
         (None, Some(awaited)) => (Stage::Starting, Some(awaited)),
         (None, None) => (Stage::Running, None),
     }

@@ -11,6 +11,8 @@ use crate::display::{escaped, escaped_json};
 use crate::{CommandError, terminal};
 
 const POLL: Duration = Duration::from_millis(250);
+/// How many workers' logs to look for, when nothing says how many there were.
+const MOST_WORKERS: usize = 1024;
 /// A longer line is shown in parts.
 const MAX_LINE_BYTES: usize = 1 << 20;
 
@@ -57,7 +59,14 @@ pub fn run(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError>
 
 fn show(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError> {
     let (name, mut tails) = (&options.name, BTreeMap::<usize, Tail>::new());
-    let (mut workers, mut last_trouble) = (nimbus.topology_info(name)?.workers.len(), None);
+    let mut workers = match nimbus.topology_info(name) {
+        Err(gone) if gone.kind() == ErrorKind::NoSuchTopology => {
+            let is_found = show_what_is_left(nimbus, options, &mut tails)?;
+            return if is_found { Ok(()) } else { Err(gone.into()) };
+        }
+        info => info?.workers.len(),
+    };
+    let mut last_trouble = None;
     if let Some(worker) = options.worker.filter(|worker| *worker >= workers) {
         return Err(format!("{name:?} has no worker {worker}; it has {workers}, from 0").into());
     }
@@ -83,7 +92,9 @@ fn show(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError> {
         match nimbus.topology_info(name) {
             Ok(info) => workers = info.workers.len(),
             Err(error) if error.kind() == ErrorKind::NoSuchTopology => {
-                terminal::note(format_args!("{} is gone", escaped(name)));
+                if !show_what_is_left(nimbus, options, &mut tails)? {
+                    terminal::note(format_args!("{} is gone", escaped(name)));
+                }
                 return Ok(());
             }
             Err(error) if error.kind() == ErrorKind::Unavailable => trouble = Some(error),
@@ -95,6 +106,32 @@ fn show(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError> {
         }
         last_trouble = trouble;
     }
+}
+
+/// Shows the logs of a topology that is gone, or what is new in them. False if there are none.
+fn show_what_is_left(
+    nimbus: &NimbusClient,
+    options: &Options,
+    tails: &mut BTreeMap<usize, Tail>,
+) -> Result<bool, CommandError> {
+    let mut texts = Vec::new();
+    // A follower wants nothing of the workers that were gone before it came.
+    let most = if tails.is_empty() { MOST_WORKERS } else { tails.len() };
+    for worker in options.worker.map_or(0..=most - 1, |only| only..=only) {
+        let tail = tails.entry(worker).or_default();
+        match tail.read(nimbus, worker, options) {
+            Ok(text) => texts.push((worker, text + &tail.unended)),
+            Err(error) if error.kind() == ErrorKind::NoSuchTopology => break,
+            Err(error) => return Err(error.into()),
+        }
+    }
+    for (worker, text) in &texts {
+        print(text, *worker, texts.len() > 1, options.json)?;
+    }
+    if !texts.is_empty() {
+        terminal::note(format_args!("{} is gone", escaped(&options.name)));
+    }
+    Ok(!texts.is_empty())
 }
 
 impl Tail {

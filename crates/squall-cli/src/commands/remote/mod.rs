@@ -10,7 +10,7 @@ mod status;
 mod submit;
 mod update;
 
-use std::process::ExitCode;
+use std::process::{ExitCode, Termination};
 use std::time::{Duration, Instant};
 
 use clap::{Args, Subcommand};
@@ -67,9 +67,9 @@ impl Command {
 }
 
 impl<T: Args> Remote<T> {
-    fn run(
+    fn run<R: Termination>(
         &self,
-        command: fn(&NimbusClient, &T) -> Result<(), CommandError>,
+        command: fn(&NimbusClient, &T) -> Result<R, CommandError>,
     ) -> Result<ExitCode, CommandError> {
         let access = self.access.resolve()?;
         let mut nimbus = NimbusClient::new(access.urls)?;
@@ -79,8 +79,7 @@ impl<T: Args> Remote<T> {
         if let Some(path) = access.ca_file {
             nimbus = nimbus.with_ca_file(path)?;
         }
-        command(&nimbus, &self.options).map_err(with_advice)?;
-        Ok(ExitCode::SUCCESS)
+        command(&nimbus, &self.options).map(R::report).map_err(with_advice)
     }
 }
 

@@ -7,6 +7,7 @@ use squall::{Config, Package};
 
 use crate::commands::definition_options::DefinitionOptions;
 use crate::commands::file_kind::FileKind;
+use crate::definition::Destination;
 use crate::{CommandError, terminal};
 
 #[derive(Args)]
@@ -67,7 +68,7 @@ impl PackageOptions {
         if self.no_validate {
             return Ok(Vec::new());
         }
-        let loaded = self.definition.load_for_cluster(Config::new())?;
+        let loaded = self.definition.load_for(Destination::Cluster, Config::new())?;
         if !loaded.warnings.is_empty() {
             terminal::note(format_args!("{}\n", loaded.warnings));
         }

@@ -1,14 +1,16 @@
 //! `squall submit`.
 
+use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use squall::{ErrorKind, NimbusClient, SubmitOptions, TopologyStatus};
+use squall::{ErrorKind, NimbusClient, SubmitOptions, TopologyInfo, TopologyStatus};
 
 use super::packing::PackageOptions;
 use super::{answer, show_warnings, wait, while_saying};
-use crate::CommandError;
-use crate::display::counted;
+use crate::commands::run::{INCOMPLETE, losses};
+use crate::display::{counted, escaped};
+use crate::{CommandError, terminal};
 
 #[derive(Args)]
 pub struct Options {
@@ -32,7 +34,7 @@ pub struct Options {
     json: bool,
 }
 
-pub fn run(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError> {
+pub fn run(nimbus: &NimbusClient, options: &Options) -> Result<ExitCode, CommandError> {
     let package = options.package.package()?;
     let mut submit = SubmitOptions::new().with_config(options.package.config());
     submit = options.package.definition.name.iter().fold(submit, SubmitOptions::with_name);
@@ -45,17 +47,28 @@ pub fn run(nimbus: &NimbusClient, options: &Options) -> Result<(), CommandError>
 
     let (name, workers) = (&changed.name, counted(changed.workers.len(), "worker"));
     if options.timeout.is_zero() {
-        return answer(options.json, &changed, &format!("{name} is submitted, with {workers}"));
+        answer(options.json, &changed, &format!("{name} is submitted, with {workers}"))?;
+        return Ok(ExitCode::SUCCESS);
     }
     let running = while_saying("starting", || nimbus.wait_until_running(name, options.timeout));
-    let summary = running.map_err(|error| explain(name, error))?.summary;
+    let info = running.map_err(|error| explain(name, error))?;
+    let summary = &info.summary;
     let size = format!("{} in {workers}", counted(summary.num_tasks, "task"));
     let text = match summary.status {
         TopologyStatus::Completed => format!("{name} has run, and completed: {size}"),
         TopologyStatus::Inactive => format!("{name} waits for `squall activate {name}`: {size}"),
         _ => format!("{name} is running: {size}"),
     };
-    answer(options.json, &changed, &text)
+    answer(options.json, &changed, &text)?;
+    Ok(if summary.status == TopologyStatus::Completed { judge(&info) } else { ExitCode::SUCCESS })
+}
+
+/// Tells of records that went missing from a job, as `squall run` does.
+fn judge(info: &TopologyInfo) -> ExitCode {
+    let all = info.components.iter().flat_map(|c| losses(&info.spec, &c.id, &c.counts));
+    let all = Vec::from_iter(all);
+    all.iter().for_each(|loss| terminal::note(format_args!("error: {}", escaped(loss))));
+    if all.is_empty() { ExitCode::SUCCESS } else { INCOMPLETE.into() }
 }
 
 fn explain(name: &str, error: squall::Error) -> CommandError {

@@ -11,12 +11,12 @@ use clap::Args;
 use squall::internal::{Fleet, is_worker};
 use squall::{Config, LocalCluster};
 
-pub use self::report::COLUMNS;
 use self::report::Report;
+pub use self::report::{COLUMNS, INCOMPLETE, losses};
 use self::wait::Waiter;
 use super::definition_options::DefinitionOptions;
 use super::file_kind::FileKind;
-use crate::definition::Loaded;
+use crate::definition::{Destination, Loaded};
 use crate::{CommandError, terminal, workers};
 
 #[derive(Args)]
@@ -41,6 +41,10 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = workers::count())]
     workers: u16,
 
+    /// A supervisor says so: the file is in its package cache
+    #[arg(long, hide = true)]
+    packaged: bool,
+
     /// For an executable: its arguments
     #[arg(index = 2, last = true)]
     args: Vec<String>,
@@ -53,9 +57,11 @@ pub fn run(options: &Options) -> Result<ExitCode, CommandError> {
         None => Config::new(),
     };
     if is_worker() {
+        let destination =
+            if options.packaged { Destination::Cluster } else { Destination::LocalWorker };
         return workers::serve(|| {
             let Loaded { name, config, topology, folder, .. } =
-                options.definition.load_for_cluster(config)?;
+                options.definition.load_for(destination, config)?;
             enter(&folder)?;
             Ok((name, config, topology))
         })

@@ -8,7 +8,7 @@ use squall::{Completion, Counts, DEAD_LETTER_STREAM, Ending, StormTopology};
 use super::wait::Cause;
 
 /// The run ended, but some records were not processed and nothing in the topology took them.
-const INCOMPLETE: u8 = 3;
+pub const INCOMPLETE: u8 = 3;
 /// What a shell reports for a command that Ctrl-C has ended.
 const INTERRUPTED: u8 = 130;
 
@@ -76,7 +76,11 @@ impl Report {
 }
 
 /// Built-in windows make dead letters of late tuples, so those need no rule of their own.
-fn losses(spec: &StormTopology, id: &str, counts: &Counts) -> impl Iterator<Item = String> + use<> {
+pub fn losses(
+    spec: &StormTopology,
+    id: &str,
+    counts: &Counts,
+) -> impl Iterator<Item = String> + use<> {
     let (stream, Counts { dead_letters, lost, .. }) = ((id, DEAD_LETTER_STREAM).into(), *counts);
     let mut inputs = spec.components().flat_map(|(_, common)| common.inputs());
     let unheard = (dead_letters > 0 && !inputs.any(|(taken, _)| *taken == stream)).then(|| {

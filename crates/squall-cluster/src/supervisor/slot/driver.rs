@@ -12,7 +12,7 @@ use squall::internal::{FromWorker, Outcome, ToWorker, WorkerEvent, mask_text};
 use super::history::Tenant;
 use super::machine::{Action, Event, Machine, Time};
 use super::port::Port;
-use super::{SlotOptions, Status};
+use super::{Crew, SlotOptions, Status};
 use crate::Wake;
 use crate::child::{self, Sink};
 use crate::launcher::{WorkerId, WorkerState};
@@ -33,6 +33,8 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) enum Input {
     Event(Event),
+    /// Dropped once all that came before it has been handled.
+    Receipt(SyncSender<()>),
     /// From a preparation, with the flag that cancels it.
     Doing(Arc<AtomicBool>, String),
     Prepared(Arc<AtomicBool>, Box<Result<Prepared, String>>),
@@ -115,6 +117,7 @@ impl Driver {
                     }
                     Err(why) => self.handle(Event::Unstarted(why)),
                 },
+                Some(Input::Receipt(receipt)) => drop(receipt),
                 Some(Input::OutputClosed) => self.changed_at = self.now,
                 _ => {}
             }
@@ -278,7 +281,9 @@ impl Driver {
             address: self.stay.as_ref().and_then(|stay| stay.port).map(address),
             ..state
         });
-        let status = Status { worker, obstacle: self.port.obstacle(self.now) };
+        let tenant = self.machine.tenant.as_ref().filter(|t| t.history.current.is_some());
+        let crew = tenant.filter(|_| self.process.is_some()).map(|t| Crew::of(&t.order.assignment));
+        let status = Status { worker, crew, obstacle: self.port.obstacle(self.now) };
         let before = std::mem::replace(&mut *self.status.lock(), status.clone());
         if gist(before) != gist(status) {
             self.changed_at = self.now;

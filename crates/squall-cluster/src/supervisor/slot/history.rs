@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use squall::Counts;
 use squall::internal::{Outcome, Report};
 
-use crate::launcher::WantedWorker;
+use crate::launcher::{WantedWorker, has_checkpoints};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tenant {
@@ -31,14 +31,17 @@ pub(super) struct History {
 /// Errors that are kept from processes that have ended.
 const PAST_ERRORS: usize = 50;
 
-impl History {
+impl Tenant {
     /// The process went with the last supervisor. That is a restart, but no failure. Nimbus counts
     /// each failure as a restart, so only this kind is added here.
     pub(super) fn note_interruption(&mut self) {
-        self.current.iter_mut().for_each(|report| report.counts.restarts += 1);
-        self.carry_over();
+        let restarts = u64::from(!has_checkpoints(&self.order.config));
+        self.history.current.iter_mut().for_each(|report| report.counts.restarts += restarts);
+        self.history.carry_over();
     }
+}
 
+impl History {
     /// The current process is gone, and another will follow.
     pub(super) fn carry_over(&mut self) {
         if let Some(mut total) = self.report() {

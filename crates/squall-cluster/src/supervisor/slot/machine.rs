@@ -13,6 +13,7 @@ use std::time::Duration;
 use squall::internal::{FromWorker, Outcome, Stage, ToWorker};
 
 use super::history::{History, Tenant};
+use crate::child::NO_LAST_WORDS;
 use crate::launcher::{WantedWorker, WorkerState};
 use crate::supervisor::TimeLimits;
 
@@ -35,6 +36,8 @@ pub(super) enum Event {
     Ordered(Option<Box<WantedWorker>>),
     /// Nimbus cannot be asked, so what was remembered holds.
     Resumed,
+    /// The supervisor is about to stop, and has every worker of this one's topology.
+    PeersAreClosing,
     /// The supervisor is stopping.
     Closing,
     /// What the preparation is busy with.
@@ -76,6 +79,8 @@ pub(super) struct Machine {
     /// What was remembered is not acted on until Nimbus has been asked, since it may be long out of date.
     is_confirmed: bool,
     is_closing: bool,
+    /// Its topology drains as the supervisor stops, and resumes with the next.
+    closes_with_peers: bool,
     /// Failures with no recovery between them.
     streak: u32,
 }
@@ -111,7 +116,7 @@ struct Run {
 impl Machine {
     pub(super) fn new(mut remembered: Option<Tenant>, limits: TimeLimits) -> Self {
         let unended = remembered.iter_mut().filter(|tenant| tenant.history.ended.is_none());
-        unended.for_each(|tenant| tenant.history.note_interruption());
+        unended.for_each(Tenant::note_interruption);
         let phase = Phase::Idle { until: Time::ZERO };
         Self {
             tenant: remembered,
@@ -119,6 +124,7 @@ impl Machine {
             limits,
             is_confirmed: false,
             is_closing: false,
+            closes_with_peers: false,
             streak: 0,
         }
     }
@@ -130,11 +136,17 @@ impl Machine {
                 self.take_order(order.map(|order| *order), now, &mut actions)
             }
             (Event::Resumed, _) => self.is_confirmed = true,
+            (Event::PeersAreClosing, _) => self.closes_with_peers = true,
             (Event::Closing, phase) => {
                 self.is_closing = true;
                 if let Phase::Running(run) = phase {
                     run.kill_by(now + self.limits.stop);
-                    actions.extend((!run.is_over).then_some(Action::Terminate));
+                    // A drain that is cut short still has time to say so.
+                    let wait_ms = Some((self.limits.stop * 9 / 10).as_millis() as u64);
+                    actions.extend((!run.is_over).then_some(match self.closes_with_peers {
+                        true => Action::Send(ToWorker::Drain { wait_ms }),
+                        false => Action::Terminate,
+                    }));
                 }
             }
             (Event::Doing(what), Phase::Preparing { doing }) => *doing = Some(what),
@@ -209,9 +221,13 @@ impl Machine {
                     Outcome::Left => "the worker left, on a signal".to_owned(),
                     _ => "the worker stopped, though nobody had asked it to".to_owned(),
                 });
-                // A drain that nobody ordered means that a component killed its topology.
-                let is_final = !matches!(outcome, Outcome::Left | Outcome::Failed(_))
-                    || tenant.order.drain_wait_ms.is_some();
+                let is_final = match outcome {
+                    _ if tenant.order.drain_wait_ms.is_some() => true,
+                    Outcome::Completed => true,
+                    // A drain that nobody ordered means that a component killed its topology.
+                    Outcome::Drained | Outcome::CutShort => !self.closes_with_peers,
+                    Outcome::Left | Outcome::Failed(_) => false,
+                };
                 match is_final && !self.is_closing {
                     true => run.kill_at = Some(now + EPILOGUE_TIME),
                     false => run.kill_by(now + EXIT_TIME),
@@ -225,7 +241,7 @@ impl Machine {
     fn bury(&mut self, how: String, last_words: String, now: Time, actions: &mut Vec<Action>) {
         let phase = std::mem::replace(&mut self.phase, Phase::Idle { until: now });
         let (Phase::Running(run), Some(tenant)) = (phase, &mut self.tenant) else { return };
-        if tenant.history.ended.is_some() || self.is_closing {
+        if tenant.history.ended.is_some() || self.is_closing || self.closes_with_peers {
             return;
         }
         if now - run.began >= RECOVERY && tenant.history.current.is_some() {
@@ -234,6 +250,8 @@ impl Machine {
         let why = match (run.cause, run.heard) {
             (Some(cause), Some(_)) => cause,
             (Some(cause), None) => cause + &last_words,
+            // Silence is no clue in one that ran, and its log may be full from earlier processes.
+            (None, Some(_)) if last_words == NO_LAST_WORDS => format!("the worker {how}"),
             (None, Some(_)) => format!("the worker {how}{last_words}"),
             (None, None) => format!("the program {how} before it called squall::run{last_words}"),
         };
@@ -300,7 +318,7 @@ impl Machine {
 
     fn may_start(&self) -> bool {
         let is_wanted = self.tenant.as_ref().is_some_and(|tenant| tenant.history.ended.is_none());
-        is_wanted && self.is_confirmed && !self.is_closing
+        is_wanted && self.is_confirmed && !self.is_closing && !self.closes_with_peers
     }
 
     /// When it will next start a worker, if it is waiting to.

@@ -16,6 +16,7 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
+use squall::internal::Assignment;
 
 use self::driver::{Driver, Input};
 use self::machine::Event;
@@ -48,7 +49,43 @@ pub struct WorkerSlot {
 #[derive(Clone, Default)]
 struct Status {
     worker: Option<WorkerState>,
+    /// Its worker's, while that has a process which reports.
+    crew: Option<Crew>,
     obstacle: Option<String>,
+}
+
+/// The workers that run together.
+#[derive(Clone, PartialEq)]
+struct Crew {
+    topology: String,
+    layout: u64,
+    size: usize,
+}
+
+impl Crew {
+    fn of(Assignment { id, layout, peers, .. }: &Assignment) -> Self {
+        Self { topology: id.clone(), layout: *layout, size: peers.len() }
+    }
+}
+
+/// Closes slots. A worker that leaves its peers cannot have its bolts finish, so a topology whose
+/// workers are all in these slots is drained instead.
+pub(super) fn close_together(slots: &[&WorkerSlot]) {
+    let crews = Vec::from_iter(slots.iter().map(|slot| slot.status.lock().crew.clone()));
+    let is_whole = |crew: &Crew| {
+        crew.size > 1 && crews.iter().flatten().filter(|other| *other == crew).count() == crew.size
+    };
+    // A drain spreads from worker to worker, so every slot must expect it before any orders it.
+    let (receipt, receipts) = mpsc::sync_channel(0);
+    for (slot, crew) in slots.iter().zip(&crews) {
+        if crew.as_ref().is_some_and(is_whole) {
+            slot.tell(Event::PeersAreClosing);
+            let _ = slot.inputs.send(Input::Receipt(receipt.clone()));
+        }
+    }
+    drop(receipt);
+    let _ = receipts.recv();
+    slots.iter().for_each(|slot| slot.close());
 }
 
 impl WorkerSlot {

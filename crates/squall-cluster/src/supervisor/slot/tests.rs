@@ -78,6 +78,25 @@ fn a_worker_that_overruns_its_drain_is_killed_and_has_ended() {
 }
 
 #[test]
+fn a_worker_that_drains_with_its_peers_as_the_supervisor_stops_is_resumed_by_the_next() {
+    let drained = || Event::Said(FromWorker::Ended(Outcome::Drained));
+    let drain = Action::Send(ToWorker::Drain { wait_ms: Some(27_000) });
+    // In the second, the drain came from a peer before this slot was closed.
+    for (events, expected) in [
+        ([Event::Closing, drained(), exited()], vec![drain]),
+        ([drained(), exited(), Event::Closing], vec![]),
+    ] {
+        let mut machine = running();
+        machine.handle(Event::PeersAreClosing, secs(0));
+        let actions = events.into_iter().flat_map(|event| machine.handle(event, secs(0)));
+        assert_eq!(Vec::from_iter(actions), expected);
+        assert!(machine.is_closed());
+        let mut next = Machine::new(machine.tenant, TimeLimits::default());
+        assert_eq!(next.handle(Event::Resumed, secs(0)), [Action::Prepare]);
+    }
+}
+
+#[test]
 fn what_is_remembered_waits_until_nimbus_has_been_asked() {
     let remembered = || Machine::new(running().tenant, TimeLimits::default());
     assert_eq!(remembered().handle(Event::Tick, secs(99)), []);

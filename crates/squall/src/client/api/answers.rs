@@ -22,7 +22,8 @@ pub struct TopologyInfo {
     pub spec: StormTopology,
     /// The configuration in force, with secrets masked.
     pub config: Config,
-    /// The totals over all workers. `restarts` includes workers that were restarted or moved.
+    /// The totals over all workers. Except under checkpoints, `restarts` includes workers that were
+    /// restarted or moved.
     pub counts: Counts,
     /// Sorted by id.
     pub components: Vec<ComponentInfo>,
@@ -97,8 +98,10 @@ pub struct WorkerInfo {
 pub enum WorkerStatus {
     /// There is no slot for it.
     Unplaced,
-    /// It is being fetched or started, or waits for its peers or to be activated.
+    /// It is being fetched or started, or waits for its peers.
     Starting,
+    /// It is ready, and starts its tasks once the topology is activated.
+    Inactive,
     /// All of its tasks have started.
     Running,
     /// It died, and will be started again.
