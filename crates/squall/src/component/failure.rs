@@ -31,6 +31,8 @@ enum Severity {
     Reported,
     Transient,
     Panic,
+    /// A death that a tuple caused, which uses up no restart.
+    Input,
     Fatal,
 }
 
@@ -95,6 +97,14 @@ impl Failure {
 
     pub(crate) fn is_panic(&self) -> bool {
         self.0.severity == Severity::Panic
+    }
+
+    pub(crate) fn caused_by_input(self) -> Self {
+        self.with_severity(Severity::Input)
+    }
+
+    pub(crate) fn is_caused_by_input(&self) -> bool {
+        self.0.severity == Severity::Input
     }
 
     fn with_severity(mut self, severity: Severity) -> Self {

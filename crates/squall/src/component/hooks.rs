@@ -1,5 +1,6 @@
 //! What the engine's own bolts and spouts need beyond the public traits. None of it is public.
 
+use std::any::Any;
 use std::ops::Range;
 
 use super::{BatchOutputCollector, Failure, OutputCollector, SpoutOutputCollector};
@@ -48,6 +49,13 @@ pub trait Hooks {
     fn open_batches(&self) -> Vec<Root> {
         Vec::new()
     }
+
+    /// What a dead instance leaves to the task's next.
+    fn bequeath(&mut self) -> Option<Box<dyn Any + Send>> {
+        None
+    }
+
+    fn inherit(&mut self, _estate: Box<dyn Any + Send>) {}
 }
 
 /// For a spout whose tuples come at any time. An error from one of these ends the instance.

@@ -15,7 +15,7 @@ fn installed(program: &str, arguments: &[&str]) -> ShellComponent {
         .env("PYTHONDONTWRITEBYTECODE", "1")
 }
 
-fn pystorm(class: &str) -> ShellComponent {
+pub fn pystorm(class: &str) -> ShellComponent {
     installed("python", &["pystorm_parts.py", class])
 }
 

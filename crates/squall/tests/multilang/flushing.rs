@@ -105,3 +105,13 @@ fn a_barrier_waits_until_the_child_has_settled_everything() {
     assert!(running.kill(DEADLINE).unwrap().is_exact(), "{}", running.error_text());
     std::fs::remove_dir_all(place).unwrap();
 }
+
+#[test]
+fn a_child_that_holds_all_that_the_host_can_is_pressed_to_settle() {
+    let config = hourly_ticks().with("topology.max.spout.pending", 200);
+    let chain = Chain::scripted(config.with_message_timeout(DEADLINE), ON_THIRD_TICK);
+    chain.send_many(130, &format!("hold() #{}", "x".repeat(1 << 20)));
+    // Input never ends and no tick is due.
+    eventually("some are released", || chain.sink.sum() > 0);
+    assert_eq!(chain.sink.firsts(), [128.into()]);
+}

@@ -5,6 +5,7 @@ mod clients;
 mod fixtures;
 mod flushing;
 mod misbehaviour;
+mod poison;
 mod processes;
 mod served;
 mod spouts;

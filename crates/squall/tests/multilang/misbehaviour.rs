@@ -1,8 +1,10 @@
 //! Whatever a child does, the engine goes on, and says why a tuple failed.
 
-use squall::{Config, FailKind};
+use std::time::Duration;
 
-use crate::fixtures::{Chain, DEADLINE, assert_has, eventually, scripted};
+use squall::{Config, FailKind, TopologyBuilder};
+
+use crate::fixtures::{Chain, DEADLINE, Running, assert_has, eventually, scripted};
 
 #[test]
 fn stray_text_reaches_the_log_and_work_goes_on() {
@@ -149,15 +151,16 @@ fn only_the_suspended_child_is_replaced() {
 }
 
 #[test]
-fn only_the_child_that_raises_restarts_and_only_its_tuples_fail() {
-    let chain = Chain::new(Config::new(), scripted("bolt", ""), &["code"], 4);
+fn only_the_child_that_raises_restarts_and_what_it_held_goes_to_the_next() {
+    let config = Config::new().with_message_timeout(Duration::from_secs(9));
+    let chain = Chain::new(config, scripted("bolt", ""), &["code"], 4);
     let send = |code| chain.feed.send((code,)).unwrap();
     let held = ["hold()"; 4].map(send);
     assert_has(chain.run("raise KeyError('gone')").unwrap_err(), "KeyError: 'gone'");
     let released = ["release()"; 4].map(send);
     let failures =
         held.iter().chain(&released).filter(|sent| sent.wait_timeout(DEADLINE).unwrap().is_err());
-    assert_eq!((failures.count(), chain.sink.sum(), chain.counts().restarts), (1, 3, 1));
+    assert_eq!((failures.count(), chain.sink.sum(), chain.counts().restarts), (0, 4, 2));
 }
 
 #[test]
@@ -166,4 +169,22 @@ fn untracked_tuples_that_die_with_a_child_are_counted() {
     chain.send_many(2, "hold()");
     chain.send_many(1, "sys.exit(1)");
     eventually("three are lost", || chain.counts().lost == 3);
+}
+
+#[test]
+fn a_child_that_never_reads_its_task_ids_is_replaced() {
+    // A huge tuple that it leaves in the pipe, and long answers, make the limit quick to reach.
+    let code = "send(command='ack', id=current['id'])
+while (line := sys.stdin.buffer.readline(1000)).endswith(b'\\n'):
+    if b'__heartbeat' in line: send(command='sync')
+while True: emit(1, anchors=[], need_task_ids=True)";
+    let mut builder = TopologyBuilder::new();
+    let feed = builder.set_feed("feed", ["code"]);
+    let child = builder.set_shell_bolt("child", scripted("bolt", ""), 1);
+    child.output_fields(["out"]).shuffle_grouping("feed");
+    builder.set_fn_bolt("wide", |_, _| Ok(()), 200).all_grouping("child");
+    let _running = Running::start(Config::new().with_message_timeout(DEADLINE), builder);
+    let verdict = |code: &str| feed.send((code,)).unwrap().wait_timeout(DEADLINE).unwrap();
+    verdict(code).unwrap();
+    assert_has(verdict(&"#".repeat(63 << 20)).unwrap_err(), "asks for task ids and does not read");
 }

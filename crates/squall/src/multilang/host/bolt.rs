@@ -4,9 +4,13 @@
 //! nothing is kept for them.
 
 mod flush;
+mod recovery;
 mod verdicts;
 
+use std::any::Any;
+
 use flush::Flush;
+use recovery::Recovery;
 
 use super::holdings::{Holding, Holdings};
 use super::session::Session;
@@ -16,13 +20,14 @@ use crate::config::seconds;
 use crate::multilang::ShellComponent;
 use crate::multilang::protocol::{HEARTBEAT_STREAM, write::Message};
 use crate::time::Time;
-use crate::tuple::{SYSTEM_COMPONENT, TICK_STREAM, TaskId, Value};
+use crate::tuple::{SYSTEM_COMPONENT, TICK_STREAM, TaskId, Tuple, Value};
 
 pub(super) struct ShellBolt {
     session: Session,
     window: Window,
     holdings: Holdings,
     flush: Flush,
+    recovery: Recovery,
     /// The number of the last tuple sent.
     last_tuple: i64,
     /// The time of the last poll, which is when the turn began.
@@ -42,9 +47,35 @@ impl ShellBolt {
             window,
             holdings: Holdings::default(),
             flush: Flush::default(),
+            recovery: Recovery::default(),
             last_tuple: 0,
             now,
         })
+    }
+
+    /// Gives the size of the message. Its number is then `last_tuple`.
+    fn write_tuple(&mut self, input: &Tuple) -> Result<usize, Failure> {
+        let before = self.session.outgoing.len();
+        Message::new(&mut self.session.outgoing)
+            .id(self.window.next_number())
+            .text("comp", input.source_component())
+            .text("stream", input.source_stream_id())
+            .number("task", input.source_task().get())
+            .tuple(input.fields().iter().zip(input.iter()))
+            .try_end()
+            .map_err(|why| format!("cannot send a tuple to its child: {why}"))?;
+        let bytes = self.session.outgoing.len() - before;
+        self.last_tuple = self.window.on_sent(self.now);
+        self.flush.on_tuple();
+        Ok(bytes)
+    }
+
+    fn child_room(&self) -> usize {
+        if self.session.has_room() && !self.holdings.is_full() { self.window.room() } else { 0 }
+    }
+
+    fn has_checkpoints(&self) -> bool {
+        self.session.task.deployment().checkpoints().is_some()
     }
 
     fn send_tick(&mut self) {
@@ -79,6 +110,7 @@ impl ShellBolt {
         if let Some(end) = self.session.end() {
             return Err(self.session.death_by(end));
         }
+        self.recover(out);
         self.press(out);
         if self.window.heartbeat_due_at() <= self.now {
             self.send_heartbeat(false);
@@ -96,7 +128,8 @@ impl ShellBolt {
             self.holdings.first_from(0).filter(|(_, oldest)| self.now < oldest.sent_at + timeout);
         let first_unread = self.window.next_number() - self.window.unread() as i64;
         let oldest = oldest.or_else(|| self.holdings.first_from(first_unread));
-        out.hold_watermark(oldest.map(|(_, holding)| holding.watermark));
+        let oldest = oldest.map(|(_, holding)| holding).or(self.recovery.next_waiting());
+        out.hold_watermark(oldest.map(|holding| holding.watermark));
     }
 }
 
@@ -109,20 +142,9 @@ impl Bolt for ShellBolt {
             out.ack(input);
             return Ok(());
         }
-        let before = self.session.outgoing.len();
-        Message::new(&mut self.session.outgoing)
-            .id(self.window.next_number())
-            .text("comp", input.source_component())
-            .text("stream", input.source_stream_id())
-            .number("task", input.source_task().get())
-            .tuple(input.fields().iter().zip(input.iter()))
-            .try_end()
-            .map_err(|why| format!("cannot send a tuple to its child: {why}"))?;
-        let bytes = self.session.outgoing.len() - before;
-        self.last_tuple = self.window.on_sent(self.now);
+        let bytes = self.write_tuple(&input)?;
         self.holdings
             .add(self.last_tuple, Holding::new(input.hold(), bytes, self.now, out.watermark()));
-        self.flush.on_tuple();
         if self.room() == 0 {
             // The task counts a whole run of calls against the room that it saw before the first.
             self.session.task.mailbox().executor().interrupt();
@@ -150,24 +172,43 @@ impl Bolt for ShellBolt {
 
 impl Hooks for ShellBolt {
     fn poll(&mut self, out: &mut OutputCollector) -> Result<(), Failure> {
-        self.exchange(out).inspect_err(|cause| {
-            // Tracked tuples fail as the instance is dropped. These must be counted as lost.
-            let cause = Failure::quiet(cause.to_string());
-            self.holdings.take_untracked().for_each(|tuple| tuple.failed(&cause));
+        // Under checkpoints a death rolls everything back.
+        self.exchange(out).map_err(|cause| {
+            if self.has_checkpoints() { cause } else { self.on_death(cause, out) }
         })?;
         self.hold_watermark(out);
         Ok(())
     }
 
     fn room(&self) -> usize {
-        if self.session.has_room() && !self.holdings.is_full() { self.window.room() } else { 0 }
+        if self.recovery.is_under_way() { 0 } else { self.child_room() }
     }
 
     fn is_busy(&self) -> bool {
-        !self.window.has_read(self.last_tuple) || self.is_flushing()
+        !self.window.has_read(self.last_tuple) || self.is_flushing() || self.recovery.is_under_way()
+    }
+
+    /// The tuples behind one that hangs or kills the child must not time out for it.
+    fn is_in_outage(&self) -> bool {
+        self.recovery.is_under_way()
+            || self.session.silent_for() > self.session.task.settings().message_timeout / 4
+    }
+
+    fn bequeath(&mut self) -> Option<Box<dyn Any + Send>> {
+        Some(Box::new(std::mem::take(&mut self.recovery.estate)))
+    }
+
+    fn inherit(&mut self, estate: Box<dyn Any + Send>) {
+        if let Ok(estate) = estate.downcast() {
+            self.recovery = Recovery::inheriting(*estate);
+        }
     }
 
     fn due_at(&self) -> Time {
-        self.window.heartbeat_due_at().min(self.session.due_at()).min(self.flush.due_at())
+        self.window
+            .heartbeat_due_at()
+            .min(self.session.due_at())
+            .min(self.flush.due_at())
+            .min(self.recovery.due_at())
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct Holding {
     pub(super) watermark: Watermark,
     /// Why it must fail even if the child acks it.
     pub(super) doom: Option<String>,
+    /// How many children that would not settle it have died with it.
+    pub(super) strikes: u8,
     bytes: usize,
 }
 
@@ -37,7 +39,7 @@ impl Holding {
         watermark: Watermark,
     ) -> Self {
         let bytes = json_bytes + 16 * tuple.len() + OVERHEAD;
-        Self { tuple, sent_at, watermark, doom: None, bytes }
+        Self { tuple, sent_at, watermark, doom: None, strikes: 0, bytes }
     }
 
     pub(super) fn is_tracked(&self) -> bool {
@@ -85,9 +87,8 @@ impl Holdings {
         number <= self.abandoned_up_to
     }
 
-    pub(super) fn take_untracked(&mut self) -> impl Iterator<Item = HeldTuple> {
-        self.tuples
-            .extract_if(.., |_, holding| !holding.is_tracked())
-            .map(|(_, holding)| holding.tuple)
+    pub(super) fn take_all(&mut self) -> BTreeMap<i64, Holding> {
+        self.bytes = 0;
+        std::mem::take(&mut self.tuples)
     }
 }

@@ -246,6 +246,11 @@ impl Session {
         )))
     }
 
+    /// For how long the child has owed an answer and sent nothing.
+    pub(super) fn silent_for(&self) -> Duration {
+        self.silence.map_or(Duration::ZERO, |(so_far, _)| so_far)
+    }
+
     /// When to [`watch`](Self::watch) again.
     pub(super) fn due_at(&self) -> Time {
         let limit = self.task.settings().shell.timeout;

@@ -129,3 +129,19 @@ impl Turns {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verdicts_are_a_flood_only_past_what_a_spout_can_have_pending() {
+        let mut turns = Turns::default();
+        let mut ack = |count| {
+            (0..count).for_each(|_| turns.push(Command::Ack(Box::default())));
+            turns.is_flooded()
+        };
+        assert!(!ack(MOST_WAITING));
+        assert!(ack(MOST_OPEN + 1));
+    }
+}

@@ -61,6 +61,10 @@ impl Window {
         number <= self.read
     }
 
+    pub(super) fn last_read(&self) -> i64 {
+        self.read
+    }
+
     pub(super) fn next_number(&self) -> i64 {
         self.sent + 1
     }

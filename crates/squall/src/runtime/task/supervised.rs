@@ -125,7 +125,11 @@ impl<R: Role> Supervised<R> {
             return self.core.roll_back("died", cause);
         }
         let (now, allowed) = (self.core.now(), self.core.settings().max_restarts);
-        match self.restarts.after_death(now, allowed, cause.is_transient()) {
+        let start_at = match cause.is_caused_by_input() && allowed > 0 {
+            true => Some(now),
+            false => self.restarts.after_death(now, allowed, cause.is_transient()),
+        };
+        match start_at {
             Some(start_at) => {
                 self.core.counters().restarts.add(1);
                 self.start_at = start_at;

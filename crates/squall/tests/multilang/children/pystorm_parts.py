@@ -45,4 +45,15 @@ class TicklessBatches(pystorm.TicklessBatchingBolt):
         self.emit([len(tups)])
 
 
+class Runs(pystorm.Bolt):
+    def process(self, tup):
+        exec(tup.values[0])
+
+
+class RunsBatches(pystorm.BatchingBolt):
+    def process_batch(self, key, tups):
+        for tup in tups:
+            exec(tup.values[0])
+
+
 globals()[sys.argv[1]]().run()

@@ -42,6 +42,10 @@ impl Flush {
         self.settled_at = now;
     }
 
+    pub(super) fn tick_afresh(&mut self) {
+        self.tick = None;
+    }
+
     pub(super) fn due_at(&self) -> Time {
         self.due_at.unwrap_or(Time::NEVER)
     }
@@ -60,6 +64,10 @@ impl ShellBolt {
             return;
         }
         self.forget_untracked(out);
+        if self.recovery.is_under_way() && !self.holdings.is_full() {
+            self.flush.due_at = Some(self.tick_early());
+            return;
+        }
         if !self.is_flushing() && !self.holdings.is_full() {
             self.flush.tick = None;
             return;
@@ -77,7 +85,7 @@ impl ShellBolt {
     /// Storm lets a child skip acks that nobody hears, so those tuples must not fill the host.
     fn forget_untracked(&mut self, out: &mut OutputCollector) {
         while self.holdings.is_full()
-            && self.session.task.deployment().checkpoints().is_none()
+            && !self.has_checkpoints()
             && let Some((number, oldest)) = self.holdings.first_from(0)
             && self.window.has_read(number)
             && !oldest.is_tracked()

@@ -15,10 +15,16 @@ impl ShellBolt {
             FromChild::Emit(emit) => self.on_emit(&emit, out),
             FromChild::Ack(id) => self.on_ack(&id, out),
             FromChild::Fail(id, reason) => self.on_fail(&id, reason, out),
-            FromChild::Sync(id) => match number_of(&id) {
-                Some(number) => self.window.on_read(number.saturating_abs(), self.now),
-                None => self.window.on_sync(self.now),
-            },
+            FromChild::Sync(id) => {
+                match number_of(&id) {
+                    Some(number) => self.window.on_read(number.saturating_abs(), self.now),
+                    None => self.window.on_sync(self.now),
+                }
+                // pystorm follows each error with a sync that answers nothing.
+                if self.session.last_error.is_none() {
+                    self.recovery.on_begun(self.window.last_read());
+                }
+            }
             _ => self.session.complain("sent a message that has no meaning from a running bolt"),
         }
     }
@@ -27,6 +33,7 @@ impl ShellBolt {
     fn recognise(&mut self, id: &Value, did: &str) -> Option<i64> {
         let number = number_of(id);
         self.window.on_read(number.map_or(0, i64::saturating_abs), self.now);
+        self.recovery.on_begun(number.map_or(0, i64::saturating_abs).min(self.window.last_read()));
         match number {
             Some(number) if self.holdings.get(number).is_some() => return Some(number),
             // Ticks and heartbeats fall under this too.
@@ -51,6 +58,8 @@ impl ShellBolt {
     fn on_ack(&mut self, id: &Value, out: &mut OutputCollector) {
         let Some(holding) = self.release(id, "acked") else { return };
         self.session.last_error = None;
+        self.recovery.on_ack();
+        self.fail_accused(out);
         match holding.doom {
             Some(reason) => out.fail(holding.tuple, Failure::quiet(reason)),
             None => out.ack(holding.tuple),
@@ -58,14 +67,21 @@ impl ShellBolt {
     }
 
     fn on_fail(&mut self, id: &Value, reason: Option<String>, out: &mut OutputCollector) {
-        let Some(holding) = self.release(id, "failed") else { return };
+        let Some(mut holding) = self.release(id, "failed") else { return };
+        self.recovery.on_fail();
         // Storm's clients give their reason as an error, just before.
-        let reason =
-            holding.doom.or(reason.map(shorten)).or_else(|| self.session.last_error.clone());
-        out.fail(
-            holding.tuple,
-            Failure::quiet(reason.as_deref().unwrap_or("its child failed the tuple")),
-        );
+        let error = self.session.last_error.as_ref();
+        let reason = holding.doom.take().or(reason.map(shorten)).or_else(|| error.cloned());
+        let reason = reason.unwrap_or_else(|| "its child failed the tuple".to_owned());
+        let has_company = !self.holdings.is_empty();
+        match number_of(id).filter(|_| error.is_some() && has_company && holding.is_tracked()) {
+            Some(number) => {
+                holding.doom = Some(reason);
+                self.holdings.add(number, holding);
+                self.recovery.accuse(number, self.now);
+            }
+            None => out.fail(holding.tuple, Failure::quiet(reason)),
+        }
     }
 
     fn on_emit(&mut self, emit: &Emit, out: &mut OutputCollector) {

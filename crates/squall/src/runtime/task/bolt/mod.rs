@@ -11,6 +11,7 @@ mod intake;
 mod operator;
 mod pause;
 
+use std::any::Any;
 use std::sync::Arc;
 
 use barrier::Barrier;
@@ -54,6 +55,8 @@ struct BoltRole {
     batches: Batches,
     barrier: Option<Barrier>,
     ending: Ending,
+    /// What the last instance left to the next.
+    estate: Option<Box<dyn Any + Send>>,
 }
 
 struct RunningBolt {
@@ -94,6 +97,7 @@ impl BoltRole {
             batches: Batches::new(core.clone()),
             barrier: Barrier::of(&core),
             ending: Ending::new(core.clone()),
+            estate: None,
             core,
         }
     }
@@ -265,6 +269,9 @@ impl Role for BoltRole {
             self.clock.merge().resume_from(restored.watermark);
         }
         running.bolt.prepare(&context)?;
+        if let Some((hooks, estate)) = running.bolt.hooks().zip(self.estate.take()) {
+            hooks.inherit(estate);
+        }
         self.intake.start_ticks();
         self.clock.on_start();
         Ok(running)
@@ -291,6 +298,7 @@ impl Role for BoltRole {
     fn salvage(&mut self, running: &mut RunningBolt) {
         running.out.flush();
         self.batches.on_death(running);
+        self.estate = running.bolt.hooks().and_then(|hooks| hooks.bequeath());
     }
 
     fn stop(&mut self, running: &mut RunningBolt) -> Result<(), Failure> {
