@@ -27,7 +27,27 @@ pub(super) struct Program {
 }
 
 impl Program {
+    /// A field's whole name stands for that field, even if it is no expression.
     pub(super) fn new(source: &str, fields: &Fields) -> Result<Self, String> {
+        let quoted = |name: &str| format!("{RECORD}[{}]", serde_json::Value::from(name));
+        Self::compile(source, fields).or_else(|why| {
+            if fields.contains(source.trim()) {
+                return Self::compile(&quoted(source.trim()), fields);
+            }
+            let is_bare = |name: &&str| {
+                name.contains(|c: char| !c.is_alphanumeric() && c != '_')
+                    && source
+                        .match_indices(*name)
+                        .any(|(at, _)| !source[..at].ends_with(['"', '\'']))
+            };
+            Err(match fields.iter().filter(is_bare).max_by_key(|name| name.len()) {
+                Some(name) => format!("{why}; write the field {name:?} as {}", quoted(name)),
+                None => why,
+            })
+        })
+    }
+
+    fn compile(source: &str, fields: &Fields) -> Result<Self, String> {
         let mut reads = Vec::new();
         let code = Code::try_new(source.to_owned(), |source| {
             let mut generator = CodeGenerator::new("expression", source);
@@ -55,6 +75,14 @@ impl Program {
 
     pub(super) fn code(&self) -> &Instructions<'_> {
         self.code.borrow_dependent()
+    }
+
+    pub(super) fn ends_in_string_filter(&self) -> bool {
+        matches!(parse(self.source()), Ok(ast::Expr::Filter(filter)) if filter.name == "string")
+    }
+
+    pub(super) fn is_list(&self) -> bool {
+        matches!(parse(self.source()), Ok(ast::Expr::List(_)))
     }
 
     /// The field, if the expression is no more than its name.

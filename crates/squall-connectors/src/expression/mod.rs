@@ -44,6 +44,16 @@ impl Expression {
         compile::parse(source).is_ok()
     }
 
+    /// Whether it is written as `x | string`.
+    pub(crate) fn asks_for_text(&self) -> bool {
+        self.program.ends_in_string_filter()
+    }
+
+    /// Whether it is written as `[x, y]`.
+    pub(crate) fn is_list(&self) -> bool {
+        self.program.is_list()
+    }
+
     pub(crate) fn calendar(&self) -> &Calendar {
         &self.calendar
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use squall::{Fields, Tuple, Value};
 
-use super::order::{self, Number};
+use super::order::{self, Number, Scale};
 use crate::expression::{Expression, describe};
 use crate::settings::hint;
 
@@ -37,6 +37,7 @@ pub(super) struct Function {
     kind: Kind,
     /// `None` to count every record.
     argument: Option<Expression>,
+    scale: Scale,
 }
 
 /// What a function keeps of some records. Checkpoints store it, so its names must stay.
@@ -81,7 +82,7 @@ impl Function {
             "" => return Err(format!("{name} needs an argument, as in {name}(n)")),
             source => Some(Expression::compile(source, input)?),
         };
-        Ok(Self { kind, argument })
+        Ok(Self { kind, scale: argument.as_ref().map_or(Scale::Numbers, Scale::of), argument })
     }
 
     /// The tally of one record.
@@ -99,7 +100,10 @@ impl Function {
                 _ => return Err(format!("cannot add up {}", describe(&value))),
             },
             Kind::Distinct => Tally::Distinct([format!("{value:?}")].into()),
-            Kind::Min | Kind::Max | Kind::First | Kind::Last => Tally::Chosen { time, value },
+            Kind::Min | Kind::Max => {
+                self.scale.check(&value).map(|()| Tally::Chosen { time, value })?
+            }
+            Kind::First | Kind::Last => Tally::Chosen { time, value },
         })
     }
 
@@ -115,8 +119,8 @@ impl Function {
             (Tally::Distinct(seen), Tally::Distinct(more)) => seen.extend(more.iter().cloned()),
             (Tally::Chosen { time, value }, Tally::Chosen { time: its_time, value: other }) => {
                 let is_better = match self.kind {
-                    Kind::Min => order::compare(other, value).is_lt(),
-                    Kind::Max => order::compare(other, value).is_gt(),
+                    Kind::Min => self.scale.compare(other, value).is_lt(),
+                    Kind::Max => self.scale.compare(other, value).is_gt(),
                     Kind::First => its_time < time,
                     _ => its_time >= time,
                 };

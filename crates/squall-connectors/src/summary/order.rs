@@ -7,6 +7,45 @@ use std::cmp::Ordering;
 
 use squall::Value;
 
+use crate::expression::{Expression, describe};
+
+/// What a ranking, a least or a greatest goes by. It is never guessed from the values, or one
+/// `N/A` among amounts would be the greatest.
+#[derive(Clone, Copy)]
+pub(super) enum Scale {
+    Numbers,
+    Text,
+    Lists,
+}
+
+impl Scale {
+    pub(super) fn of(expression: &Expression) -> Self {
+        match expression {
+            _ if expression.asks_for_text() => Self::Text,
+            _ if expression.is_list() => Self::Lists,
+            _ => Self::Numbers,
+        }
+    }
+
+    pub(super) fn check(self, value: &Value) -> Result<(), String> {
+        match (self, Number::of(value)) {
+            (Self::Text | Self::Lists, _) | (_, Some(Number::Int(_))) => Ok(()),
+            (_, Some(Number::Float(float))) if !float.is_nan() => Ok(()),
+            _ => Err(format!(
+                "cannot rank {} among numbers; to rank as text, write x | string",
+                describe(value)
+            )),
+        }
+    }
+
+    pub(super) fn compare(self, a: &Value, b: &Value) -> Ordering {
+        match (self, a, b) {
+            (Self::Text, Value::String(a), Value::String(b)) => a.cmp(b),
+            _ => compare(a, b),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Number {
     Int(i64),

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 use squall::{BoltDeclarer, Fields, TopologyBuilder, Tuple, Value, Window};
 
+use super::order::Scale;
 use super::span::with_span;
 use super::{Summary, WINDOW_END, WINDOW_START, order};
 use crate::expression::Expression;
@@ -34,7 +35,8 @@ with_span! {
 }
 
 impl TopN {
-    /// Ranks by an expression, greatest first. A record for which it is null has no rank.
+    /// Ranks by an expression, greatest first. A record for which it is null has no rank, and
+    /// one for which it is no number is a dead letter. `x | string` ranks as text.
     pub fn new(n: usize, by: impl Into<String>) -> Self {
         Self::without_span(n, by.into(), false, Names::default(), Names::default())
     }
@@ -82,6 +84,7 @@ impl Step for TopN {
             unique: unique.iter().filter_map(|name| kept.field_index(name).ok()).collect(),
             n: self.n,
             ascending: self.ascending,
+            scale: Scale::of(&score),
             score,
             kept,
             emits_bounds,
@@ -94,6 +97,7 @@ impl Step for TopN {
 struct Ranking {
     n: usize,
     score: Expression,
+    scale: Scale,
     ascending: bool,
     kept: Fields,
     /// Positions in `kept`.
@@ -111,7 +115,7 @@ struct Candidate {
 impl Ranking {
     /// The better is the lesser.
     fn compare(&self, a: &Candidate, b: &Candidate) -> Ordering {
-        let rising = order::compare(&a.score, &b.score);
+        let rising = self.scale.compare(&a.score, &b.score);
         let by_score = if self.ascending { rising } else { rising.reverse() };
         by_score.then_with(|| order::compare_all(&a.values, &b.values))
     }
@@ -140,9 +144,12 @@ impl Summary for Ranking {
 
     fn read(&self, input: &Tuple, _: i64) -> Result<Option<Candidate>, String> {
         let score = self.score.evaluate(input)?;
+        if order::is_absent(&score) {
+            return Ok(None);
+        }
+        self.scale.check(&score)?;
         let values = input.select(&self.kept).map_err(|error| error.to_string())?;
-        Ok((!order::is_absent(&score))
-            .then(|| Candidate { score, values: values.into_iter().collect() }))
+        Ok(Some(Candidate { score, values: values.into_iter().collect() }))
     }
 
     fn add(&self, best: &mut Vec<Candidate>, item: &Option<Candidate>) {

@@ -56,3 +56,31 @@ fn the_results_of_each_window_are_ranked() {
 fn a_top_of_nothing_is_refused() {
     assert_mentions(refusal(TopN::new(0, "x"), ["x"]), "n: it must be from 1");
 }
+
+#[test]
+fn what_is_no_number_is_a_dead_letter_unless_text_is_asked_for() {
+    let amounts = || ["1,234.50", "N/A", "99999", "-", "5000", "600"].map(|text| values![text]);
+    let top = |by| Chain::new(["x"]).then(TopN::new(2, by)).run(amounts());
+    let ends = |x: &str| {
+        let step = Aggregate::new().field("a", format!("min({x})")).field("b", format!("max({x})"));
+        Chain::new(["x"]).then(step).run(amounts())
+    };
+    assert_eq!(top("x").rows(), [values!["99999", 1], values!["5000", 2]]);
+    assert_eq!(ends("x").rows(), [values!["600", "99999"]]);
+    for errors in [top("x").errors(), ends("x").errors()] {
+        assert_eq!(errors.len(), 3);
+        assert_mentions(&errors[1], r#""N/A" among numbers; to rank as text, write x | string"#);
+    }
+    assert_eq!(top("x | string").rows(), [values!["N/A", 1], values!["99999", 2]]);
+    assert_eq!(ends("x | string").rows(), [values!["-", "N/A"]]);
+    assert_eq!(top("[x | length, x]").rows(), [values!["1,234.50", 1], values!["99999", 2]]);
+}
+
+#[test]
+fn a_fields_whole_name_needs_no_quoting() {
+    for name in ["Sales Rep", "unit-price", "it's \"é\""] {
+        let outputs = Chain::new([name]).then(TopN::new(1, name)).run([values![1], values![2]]);
+        assert_eq!(outputs.rows(), [values![2, 1]]);
+    }
+    assert_mentions(refusal(TopN::new(1, "Net Sum * 2"), ["Net Sum"]), r#"as record["Net Sum"]"#);
+}
