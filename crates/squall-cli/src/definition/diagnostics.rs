@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::files::TextFile;
-use crate::yaml::{Location, Problem};
+use crate::yaml::{Kind, Location, Node, Problem};
 
 const MOST_SHOWN: usize = 30;
 const MOST_COLUMNS: usize = 120;
@@ -70,6 +70,24 @@ impl Diagnostics {
 
     pub(super) fn mute(&mut self, at: Location) {
         self.muted.insert(at);
+    }
+
+    /// Problems with a config value are shown at its key, so the key is muted with the value.
+    pub(super) fn mute_keys_of_muted(&mut self, config: &Node) {
+        let Kind::Map(entries) = &config.kind else { return };
+        for entry in entries.iter() {
+            if self.has_muted(&entry.value) {
+                self.mute(entry.at);
+            }
+        }
+    }
+
+    fn has_muted(&self, node: &Node) -> bool {
+        match &node.kind {
+            Kind::List(items) => items.iter().any(|item| self.has_muted(item)),
+            Kind::Map(entries) => entries.iter().any(|entry| self.has_muted(&entry.value)),
+            _ => self.muted.contains(&node.at),
+        }
     }
 
     /// It rises with each error, even one that is not shown.

@@ -35,6 +35,7 @@ pub fn read(
         Err(_) if !has_known_keys => None,
         Err(problem) => diagnostics.keep(Err(problem)),
     };
+    node.get("config").inspect(|config| diagnostics.mute_keys_of_muted(config));
     config.extend(
         node.get("config").and_then(|n| diagnostics.keep(keys::settings(n))).unwrap_or_default(),
     );

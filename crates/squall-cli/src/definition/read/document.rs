@@ -27,6 +27,7 @@ pub fn document(root: &Node, objects: &Objects, diagnostics: &mut Diagnostics) -
         ..Definition::default()
     };
     if let Some(config) = root.get("config") {
+        diagnostics.mute_keys_of_muted(config);
         definition.config = diagnostics.keep(keys::settings(config)).unwrap_or_default();
     }
     let mut items =

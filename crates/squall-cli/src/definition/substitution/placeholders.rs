@@ -115,6 +115,11 @@ impl Filler<'_> {
                 break;
             }
         }
+        // Flux pastes a property into the YAML, where blanks at the end of a line mean nothing.
+        let ends_in_property = last.as_ref().is_some_and(|last| last.is_property);
+        if ends_in_property && matches!(scalar.kind, Kind::Plain(_)) {
+            text.truncate(text.trim_end_matches([' ', '\t']).len());
+        }
         let kind = match (&scalar.kind, last.filter(|_| pieces.count() == 1)) {
             (Kind::Plain(_), Some(only)) => structure(&only, at).unwrap_or(Kind::Plain(text)),
             (Kind::Plain(_), None) => Kind::Plain(text),

@@ -73,3 +73,23 @@ fn an_unknown_placeholder_is_one_error_and_later_columns_stay_right() {
     );
     assert_reports("spouts: [{id: s, command: a, parallelism: »${n:-many}}]", &["found \"many\""]);
 }
+
+#[test]
+fn an_unknown_placeholder_in_a_config_is_not_also_of_the_wrong_type() {
+    assert_reports(
+        "config: {topology.workers: »${w}}
+spouts: [{id: s, command: a, fields: [x], config: {topology.max.spout.pending: »${p}}}]",
+        &["${w} has no value", "${p} has no value"],
+    );
+}
+
+#[test]
+fn blanks_after_a_property_count_only_in_quotes() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "n = 2 \t\nyes = true \nname = a b ").unwrap();
+    let mut substitutions = Substitutions::default();
+    substitutions.add_properties(file.path()).unwrap();
+    let loaded = with(&substitutions, "  all: [${n}, ${yes}, ${name}, '${name}']");
+    let expected = crate::definition::config_value("[2, true, 'a b', 'a b ']");
+    assert_eq!(loaded.config.get("all"), Some(&expected));
+}
