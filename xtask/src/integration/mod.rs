@@ -15,7 +15,8 @@ mod thrift;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
 use control::Control;
@@ -32,9 +33,12 @@ pub(crate) struct Options {
     /// Test the whole workspace with all features, so that the suites share one build
     #[arg(long)]
     all_features: bool,
+    /// How many suites run at a time. They spend much of it waiting
+    #[arg(long, default_value_t = 1, requires = "all_features", value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: u8,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum Name {
     /// Checkpoints on SeaweedFS
     S3,
@@ -129,10 +133,24 @@ impl Name {
 
 pub(crate) fn run(options: &Options) -> Result<(), Failure> {
     let names = if options.suites.is_empty() { Name::value_variants() } else { &options.suites };
-    names.iter().try_for_each(|name| run_suite(&name.suite()?, options.all_features))
+    let waiting = Mutex::new(names.iter());
+    let run_some = || -> Result<(), Failure> {
+        loop {
+            let mut waiting = waiting.lock().map_err(|_| "a suite panicked")?;
+            let (Some(name), began) = (waiting.next(), Instant::now()) else { return Ok(()) };
+            run_suite(&name.suite()?, options.all_features, waiting)
+                .map_err(|failure| format!("{name:?}: {failure}"))?;
+            println!("{name:?} took {:.0?}", began.elapsed());
+        }
+    };
+    std::thread::scope(|scope| {
+        let jobs: Vec<_> = (0..options.jobs).map(|_| scope.spawn(run_some)).collect();
+        jobs.into_iter().try_for_each(|job| job.join().map_err(|_| "a suite panicked")?)
+    })
 }
 
-fn run_suite(suite: &Suite, all_features: bool) -> Result<(), Failure> {
+/// Suites share what they fetch, so each holds `turn` until it has all that it needs.
+fn run_suite<T>(suite: &Suite, all_features: bool, turn: MutexGuard<T>) -> Result<(), Failure> {
     let package = if all_features { &["--workspace", "--all-features"] } else { suite.package };
     let python = suite.python.then(python::environment).transpose()?;
     let class_path = (!suite.jars.is_empty()).then(|| maven::class_path(suite.jars)).transpose()?;
@@ -141,6 +159,7 @@ fn run_suite(suite: &Suite, all_features: bool) -> Result<(), Failure> {
     if !cargo_test(package).args(targets).arg("--no-run").status()?.success() {
         return Err("the tests did not build".into());
     }
+    drop(turn);
     let mut running = suite.server.as_ref().map(Running::start).transpose()?;
     let control = Control::listen()?;
     let mut passed = true;

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
@@ -40,7 +41,9 @@ impl Server {
 /// Ports that are free on loopback. They lie below those that the system gives to clients, so they
 /// stay free while a server is stopped.
 pub(super) fn free_ports<const N: usize>() -> Result<[u16; N], Failure> {
-    let first = 20_000 + (std::process::id() % 500) as u16 * 20;
+    static ASKED: AtomicU32 = AtomicU32::new(0);
+    // Apart from those of another suite, whose server may not have taken its own yet.
+    let first = 20_000 + ((std::process::id() + ASKED.fetch_add(1, SeqCst)) % 500) as u16 * 20;
     let free =
         (first..32_000).filter(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
     free.take(N).collect::<Vec<_>>().try_into().map_err(|_| "too few ports are free".into())

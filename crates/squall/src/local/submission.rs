@@ -313,6 +313,7 @@ impl Submission {
         let assignment = self.assignment(worker, &Secret::default());
         let new = self.make_run(&old.topology()?, assignment.as_ref()).ok()?;
         new.start(old.is_active());
+        old.hand_over();
         old.abandon();
         state.retire(&old, (!old.plan().settings.checkpoints).into());
         state.runs[worker] = new;

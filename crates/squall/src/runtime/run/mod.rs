@@ -261,6 +261,11 @@ impl Run {
         self.overseer.wake();
     }
 
+    /// Lets go of the topology's code, so that this run's end closes none of its feeds.
+    pub(crate) fn hand_over(&self) {
+        self.code.lock().take();
+    }
+
     /// Ends the run without calling any component again.
     pub(crate) fn abandon(&self) {
         let state = self.state.lock();
