@@ -159,7 +159,8 @@ impl Cell {
         (u128::from(self.low) | u128::from(self.high) << 64).to_le_bytes()
     }
 
-    fn from_bytes(bytes: [u8; CELL_BYTES]) -> Self {
+    #[inline(always)]
+    pub(crate) fn from_bytes(bytes: [u8; CELL_BYTES]) -> Self {
         let whole = u128::from_le_bytes(bytes);
         Self { low: whole as u64, high: (whole >> 64) as u64 }
     }
@@ -172,7 +173,7 @@ pub(crate) fn as_bytes(cells: &[Cell]) -> &[u8] {
 }
 
 #[inline(always)]
-pub(crate) fn as_bytes_mut(cells: &mut [Cell]) -> &mut [u8] {
+pub(super) fn as_bytes_mut(cells: &mut [Cell]) -> &mut [u8] {
     // SAFETY: as in `as_bytes`, and any bytes make valid integers.
     unsafe { std::slice::from_raw_parts_mut(cells.as_mut_ptr().cast(), size_of_val(cells)) }
 }

@@ -28,7 +28,8 @@ fn the_rust_project_builds_without_warnings_and_counts_words() {
     let mut cargo = folder.command(env!("CARGO"), &["run", "--quiet", "--offline"]);
     cargo.current_dir(folder.path("words"));
     cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
-    cargo.env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only");
+    let debug = std::env::var("CARGO_PROFILE_DEV_DEBUG");
+    cargo.env("CARGO_PROFILE_DEV_DEBUG", debug.as_deref().unwrap_or("line-tables-only"));
     let outcome = Running::start(&mut cargo).finish().expect(0, &["2 acked"]);
     assert!(!outcome.stderr.contains("--> src/main.rs"), "{}", outcome.stderr);
     assert_eq!(outcome.sorted_lines(), running_counts(SENTENCES, |word, n| format!("{word}: {n}")));

@@ -46,15 +46,26 @@ impl Limits {
 
     /// The limits of each of a task's `fan_out` channels to one component. They shrink as the
     /// channels multiply, so that memory does not grow with the square of the parallelism.
-    pub(crate) fn new(settings: &Settings, fan_out: usize, closes_cycle: bool) -> Self {
-        let usual = ((512 << 10) / fan_out).clamp(16 << 10, 256 << 10);
+    pub(crate) fn new(
+        settings: &Settings,
+        fan_out: usize,
+        closes_cycle: bool,
+        remote: bool,
+    ) -> Self {
+        // Each batch to another worker costs system calls, and its credit takes longer to return.
+        let scale = if remote { 4 } else { 1 };
+        let usual = scale * ((512 << 10) / fan_out).clamp(16 << 10, 256 << 10);
         let credit_bytes = settings.queue_bytes.unwrap_or(usual);
         let cap_bytes = if closes_cycle {
             settings.cycle_bytes / fan_out
         } else {
             credit_bytes.saturating_mul(4)
         };
-        Self { credit_bytes, cap_bytes, page_cells: (credit_bytes / 8 / CELL_BYTES).clamp(4, 2048) }
+        Self {
+            credit_bytes,
+            cap_bytes,
+            page_cells: (credit_bytes / 8 / CELL_BYTES).clamp(4, scale * 2048),
+        }
     }
 }
 

@@ -131,6 +131,14 @@ impl Batch {
         Self { page: writer.page, range: 0..cells, sent_at, created_ms }
     }
 
+    /// A batch on a page of its own, with a copy of these cells.
+    pub(crate) fn of_bytes(cells: &[[u8; CELL_BYTES]], sent_at: Time, created_ms: u64) -> Self {
+        let published = Published(AtomicUsize::new(cells.len()));
+        let copied = cells.iter().map(|bytes| UnsafeCell::new(Cell::from_bytes(*bytes))).collect();
+        let page = Arc::new(Page { cells: copied, published });
+        Self { page, range: 0..cells.len(), sent_at, created_ms }
+    }
+
     pub(crate) fn cells(&self) -> &[Cell] {
         &self.page.published()[self.range.clone()]
     }

@@ -131,7 +131,7 @@ impl Channels<'_> {
         let (component, mut outputs) = (&plan.components[from], Vec::new());
         for link in &component.links {
             let targets = &plan.components[link.to].tasks;
-            let limits = Limits::new(&component.settings, targets.len(), link.closes_cycle);
+
             let channels = targets.iter().filter_map(|&target| {
                 let position = self.input_counts[target.slot()];
                 self.input_counts[target.slot()] += 1;
@@ -139,6 +139,9 @@ impl Channels<'_> {
                 if sender.link().is_some() && receiver.link().is_some() {
                     return None;
                 }
+                let remote = sender.link().or(receiver.link()).is_some();
+                let limits =
+                    Limits::new(&component.settings, targets.len(), link.closes_cycle, remote);
                 let flow = match link.closes_cycle {
                     true => Flow::Backward(deployment.spout_gate().clone()),
                     false => Flow::Forward,

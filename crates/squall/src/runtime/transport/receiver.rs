@@ -15,7 +15,7 @@ use crate::runtime::task::TaskInput;
 use crate::time::Time;
 use crate::topology::plan::Plan;
 use crate::tuple::TaskId;
-use crate::tuple::cell::{self, CELL_BYTES};
+use crate::tuple::cell::Cell;
 use crate::tuple::row::{Root, Row};
 
 /// A new worker's spouts begin this many incarnations after the last that its peers heard of, in
@@ -108,16 +108,16 @@ impl Dispatch {
     }
 
     fn batch(&self, body: &[u8]) -> Result<(Inlet, Batch), String> {
-        let parts = body.split_first_chunk().and_then(|(first, rest)| {
-            let (second, cells) = rest.split_first_chunk()?;
-            let whole = !cells.is_empty() && cells.len() % CELL_BYTES == 0;
-            whole.then_some((u128::from_le_bytes(*first), u128::from_le_bytes(*second), cells))
-        });
-        let (first, created_ms, cells) = parts.ok_or("a batch is not made of whole cells")?;
-        let inlet = Inlet(TaskId::new(first as i32), (first >> 32) as u32 as usize);
-        let sent_at = Time::START + Duration::from_nanos((first >> 64) as u64);
-        let fill = |page: &mut [_]| cell::as_bytes_mut(page).copy_from_slice(cells);
-        Ok((inlet, Batch::alone(cells.len() / CELL_BYTES, fill, sent_at, created_ms as u64)))
+        let ([first, second, cells @ ..], []) = body.as_chunks() else {
+            return Err("a batch is not made of whole cells".to_owned());
+        };
+        if cells.is_empty() {
+            return Err("a batch is empty".to_owned());
+        }
+        let (first, second) = (Cell::from_bytes(*first), Cell::from_bytes(*second));
+        let inlet = Inlet(TaskId::new(first.low as i32), (first.low >> 32) as usize);
+        let sent_at = Time::START + Duration::from_nanos(first.high);
+        Ok((inlet, Batch::of_bytes(cells, sent_at, second.low)))
     }
 
     fn rows(&self, body: &[u8]) -> Result<(), String> {
