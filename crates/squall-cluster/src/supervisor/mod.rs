@@ -1,6 +1,6 @@
 //! The supervisor: runs on one machine the workers that Nimbus orders there.
 //!
-//! One thread follows the [`orders`], one sends [`heartbeats`], and each [`slot`] has its own. The
+//! One thread follows the `orders`, one sends `heartbeats`, and each `slot` has its own. The
 //! [`Workshop`] makes packages into programs for them. An agent for a single worker needs only a
 //! workshop and one [`WorkerSlot`].
 
