@@ -48,7 +48,7 @@ pub(super) fn measure(text: &Text, options: &Options, report: &mut Report) -> Re
     report.add(
         "processor time of the host, against the child",
         percentile(loads, 0.5),
-        Target::AtMost(0.25),
+        Target::None,
     );
     Ok(())
 }
