@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLongArray;
 
-/** A process's end of the line to the harness. {@code contender/probe.rs} describes the protocol. */
+/** A process's end of the line to the harness. {@code probe.rs} describes the protocol. */
 final class Probe {
     private static final List<Gauge> SOURCES = new CopyOnWriteArrayList<>();
     private static final List<Gauge> SINKS = new CopyOnWriteArrayList<>();

@@ -95,7 +95,7 @@ final class Work {
         }
     }
 
-    /** The events of {@code contender/events.rs}. */
+    /** The events of {@code events.rs}. */
     static final class Events {
         static final long WINDOW_MILLIS = 1000;
         static final long PER_WINDOW = 50_000;

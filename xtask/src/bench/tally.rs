@@ -24,7 +24,7 @@ impl Checksum {
 pub(super) struct HashMapCount(HashMap<String, i64, foldhash::fast::RandomState>);
 
 impl HashMapCount {
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&mut self, word: &str) -> i64 {
         if let Some(count) = self.0.get_mut(word) {
             *count += 1;

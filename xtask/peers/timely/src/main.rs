@@ -1,10 +1,10 @@
 //! The word count on timely dataflow. Each worker reads and splits lines itself, words are inline
 //! strings, and counts go on at once without waiting for their time to close.
 
-#[path = "../../../src/bench/peers/contender/job.rs"]
+#[path = "../../common/job.rs"]
 mod job;
 #[allow(dead_code, reason = "this contender measures no latency")]
-#[path = "../../../src/bench/peers/contender/probe.rs"]
+#[path = "../../common/probe.rs"]
 mod probe;
 #[path = "../../../src/bench/tally.rs"]
 mod tally;

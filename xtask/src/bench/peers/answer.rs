@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::contender::events;
+use super::events;
 use super::workload::{Input, Workload};
 use crate::bench::tally::Checksum;
 

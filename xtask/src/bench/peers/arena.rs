@@ -114,11 +114,7 @@ impl<'a> Arena<'a> {
             Peer::Timely => Ok(Command::new(self.installed.get(Need::Timely)?)),
             Peer::Flink => java(Need::Flink, "FlinkCluster"),
             Peer::JStorm => java(Need::JStorm, "JStormCluster"),
-            _ => {
-                let mut this_program = Command::new(std::env::current_exe()?);
-                this_program.args(["bench", "--contend"]);
-                Ok(this_program)
-            }
+            _ => Ok(Command::new(self.installed.get(Need::Squall)?)),
         }
     }
 }

@@ -17,6 +17,7 @@ const JACKSON: &str = "com.fasterxml.jackson.core:jackson-core:2.21.4";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Need {
+    Squall,
     Timely,
     Flink,
     StormDaemons,
@@ -60,14 +61,8 @@ pub(super) fn timely_version() -> Option<String> {
 fn install(need: Need) -> Result<String, Failure> {
     let storm = |part| maven::class_path(&[&format!("org.apache.storm:storm-{part}:{STORM}")]);
     match need {
-        Need::Timely => {
-            let target = output().join("timely");
-            let mut cargo =
-                Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-            cargo.args(["build", "--quiet", "--release", "--locked", "--target-dir"]).arg(&target);
-            succeed(cargo.current_dir(sources().join("timely")))?;
-            Ok(target.join("release/timely-contender").display().to_string())
-        }
+        Need::Squall => build("squall"),
+        Need::Timely => build("timely"),
         Need::Flink => {
             let jars = ["clients", "streaming-java"]
                 .map(|it| format!("org.apache.flink:flink-{it}:{FLINK}"));
@@ -85,6 +80,14 @@ fn install(need: Need) -> Result<String, Failure> {
         }
         Need::Python => Ok(python::environment()?.join("python").display().to_string()),
     }
+}
+
+fn build(engine: &str) -> Result<String, Failure> {
+    let target = output().join(engine);
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.args(["build", "--quiet", "--release", "--locked", "--target-dir"]).arg(&target);
+    succeed(cargo.current_dir(sources().join(engine)))?;
+    Ok(target.join(format!("release/{engine}-contender")).display().to_string())
 }
 
 fn with_ours(engine: &str, libraries: &str) -> Result<String, Failure> {

@@ -3,7 +3,9 @@
 
 mod answer;
 mod arena;
-mod contender;
+#[allow(dead_code, reason = "the contender uses the rest")]
+#[path = "../../../peers/common/events.rs"]
+mod events;
 mod install;
 mod measure;
 mod peer;
@@ -69,15 +71,11 @@ pub(super) struct Options {
     /// Be the harness, inside its namespaces, with this installed
     #[arg(long, hide = true)]
     installed: Option<String>,
-
-    /// Be a contender in this job
-    #[arg(long, hide = true, num_args = 1..)]
-    contend: Vec<String>,
 }
 
 impl Options {
     pub(super) fn are_given(&self) -> bool {
-        self.peers || !self.contend.is_empty()
+        self.peers
     }
 
     fn workloads(&self) -> Vec<Workload> {
@@ -98,7 +96,7 @@ impl Options {
                 Peer::Flink => &[Need::Flink],
                 Peer::JStorm => &[Need::JStorm],
                 Peer::Storm => &[Need::StormDaemons, Need::StormWorker],
-                _ => &[],
+                Peer::Squall | Peer::OneThread | Peer::Loop => &[Need::Squall],
             });
         }
         needs.extend(self.workloads().contains(&Workload::Pystorm).then_some(Need::Python));
@@ -108,9 +106,7 @@ impl Options {
 
 pub(super) fn run(bench: &super::Options) -> Result<(), Failure> {
     let options = &bench.peers;
-    if !options.contend.is_empty() {
-        return contender::run(&options.contend);
-    }
+
     let text = Text::load(bench.text.as_deref())?;
     let Some(installed) = &options.installed else {
         fs::create_dir_all(install::output())?;

@@ -1,4 +1,4 @@
-//! The harness's end of the protocol in `contender/probe.rs`.
+//! The harness's end of the protocol in `peers/common/probe.rs`.
 
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};

@@ -5,7 +5,7 @@ use std::time::Instant;
 use squall::{BasicBolt, BasicOutputCollector, Component, Failure, Tuple};
 
 use super::probe::{self, Gauge};
-use crate::bench::tally::Checksum;
+use crate::tally::Checksum;
 
 pub(super) struct Report {
     checksum: Checksum,
@@ -20,6 +20,12 @@ impl Default for Report {
 
 impl Report {
     #[inline]
+    fn add_count(&mut self, word: &str, count: i64) {
+        self.checksum.add(word, count);
+        self.gauge.show([self.checksum.outputs, self.checksum.sum]);
+    }
+
+    #[inline]
     fn add(&mut self, outputs: i64, term: i64) {
         self.checksum.outputs += outputs as u64;
         self.checksum.sum = self.checksum.sum.wrapping_add(term as u64);
@@ -31,8 +37,7 @@ impl Component for Report {}
 
 impl BasicBolt for Report {
     fn execute(&mut self, input: &Tuple, _: &mut BasicOutputCollector) -> Result<(), Failure> {
-        self.checksum.add(input.get("word")?, input.get("count")?);
-        self.gauge.show([self.checksum.outputs, self.checksum.sum]);
+        self.add_count(input.get("word")?, input.get("count")?);
         Ok(())
     }
 }
@@ -51,10 +56,11 @@ impl TimedReport {
 impl Component for TimedReport {}
 
 impl BasicBolt for TimedReport {
-    fn execute(&mut self, input: &Tuple, out: &mut BasicOutputCollector) -> Result<(), Failure> {
+    fn execute(&mut self, input: &Tuple, _: &mut BasicOutputCollector) -> Result<(), Failure> {
         let due: i64 = input.get("due")?;
         probe::note_delay(|| (self.origin.elapsed().as_nanos() as i64 - due) / 1000);
-        self.report.execute(input, out)
+        self.report.add_count(input.get("word")?, input.get("count")?);
+        Ok(())
     }
 }
 

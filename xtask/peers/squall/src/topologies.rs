@@ -13,8 +13,8 @@ use super::events;
 use super::job::{Job, Outcome};
 use super::sinks::{Null, Report, TimedReport, WindowReport};
 use super::spouts::{Events, Lines, Numbers, Paced};
-use crate::bench::tally::HashMapCount;
-use crate::bench::wordcount::{self, Map};
+use crate::tally::HashMapCount;
+use crate::wordcount::{self, Map};
 
 pub(super) fn of(job: &Job) -> Outcome<(Config, Topology)> {
     let mut builder = TopologyBuilder::new();

@@ -1,27 +1,34 @@
-//! The contenders that this program itself can be: Squall, and the hand-written loop.
+//! Two contenders: Squall, and the hand-written loop.
 
-pub(super) mod events;
+#[path = "../../common/events.rs"]
+mod events;
+#[path = "../../common/job.rs"]
 mod job;
+#[path = "../../common/probe.rs"]
 mod probe;
 mod sinks;
 mod spouts;
+#[path = "../../../src/bench/tally.rs"]
+mod tally;
+#[allow(dead_code, reason = "the benchmark uses the rest")]
+#[path = "../../../src/bench/text.rs"]
+mod text;
 mod topologies;
+#[allow(dead_code, reason = "the benchmark uses the rest")]
+#[path = "../../../src/bench/wordcount.rs"]
+mod wordcount;
 
 use std::process::Command;
 
 use job::Job;
 use probe::Gauge;
 use squall::internal::Fleet;
-use squall::{Config, Failure, LocalCluster};
-
-use crate::bench::tally::{Checksum, HashMapCount};
+use squall::{Config, LocalCluster};
+use tally::{Checksum, HashMapCount};
 
 /// Runs until the harness hangs up.
-pub(super) fn run(words: &[String]) -> Result<(), Failure> {
-    contend(&Job::new(words)).map_err(|error| error.to_string().into())
-}
-
-fn contend(job: &Job) -> job::Outcome<()> {
+fn main() -> job::Outcome<()> {
+    let job = &Job::new(&Vec::from_iter(std::env::args()));
     let (workers, is_worker) = (job.number("workers")?, job.text("launched").is_ok());
     if workers > 1 && !is_worker {
         let mut worker = Command::new(std::env::current_exe()?);

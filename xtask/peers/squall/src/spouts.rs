@@ -125,7 +125,7 @@ impl Spout for Numbers {
         if probe::is_stopped() {
             return Ok(Next::Wait);
         }
-        out.emit((self.0.emitted as i64,), ())?;
+        out.emit((self.0.emitted as i64,), None)?;
         self.0.emitted()
     }
 }
@@ -148,7 +148,7 @@ impl Spout for Events {
             return Ok(Next::Wait);
         }
         let (key, time, amount) = (events::key(event), events::time(event), events::amount(event));
-        out.emit((key as i64, time as i64, amount as i64), ())?;
+        out.emit((key as i64, time as i64, amount as i64), None)?;
         self.0.emitted()
     }
 }
