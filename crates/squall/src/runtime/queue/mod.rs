@@ -9,6 +9,7 @@ mod gate;
 mod mailbox;
 mod outlet;
 mod page;
+pub(crate) mod prefetch;
 
 pub(crate) use channel::{Channel, Flow, Limits};
 pub(crate) use gate::SpoutGate;

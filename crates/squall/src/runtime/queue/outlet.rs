@@ -13,8 +13,9 @@ use crate::tuple::cell::{CELL_BYTES, Cell};
 /// Pages start this small, so that a topology with many quiet channels stays small.
 const FIRST_PAGE_CELLS: usize = 32;
 
-/// Spent pages kept for reuse: enough to cover a channel's credit.
-const MOST_SPENT: usize = 12;
+/// Spent pages kept for reuse: as many as a channel's cap holds. A spout keeps its pages until their
+/// trees end, and if those were freed instead, they would pile up in each thread's part of the heap.
+const MOST_SPENT: usize = 32;
 
 /// Appends rows for one channel, without locking or allocating.
 pub(crate) struct Outlet {
@@ -104,19 +105,18 @@ impl Outlet {
             executor.driver().share_work();
         }
         let size = (old.capacity() * 4).max(FIRST_PAGE_CELLS).min(full_size).max(cells);
-        let reused = if size == full_size { self.spent.pop_front() } else { None };
-        self.writer = match reused.map(PageWriter::reuse) {
-            Some(Ok(writer)) => writer,
-            Some(Err(still_read)) => {
-                self.spent.push_front(still_read);
-                PageWriter::new(size)
-            }
-            None => PageWriter::new(size),
-        };
+        let reused = if size == full_size { self.reuse_a_page() } else { None };
+        self.writer = reused.unwrap_or_else(|| PageWriter::new(size));
         self.flushed = 0;
         *self.open.progress.lock() = (self.writer.page().clone(), 0);
         if old.capacity() == full_size && self.spent.len() < MOST_SPENT {
             self.spent.push_back(old);
         }
+    }
+
+    /// The latest that nobody reads any more, which is the likeliest to be in a cache.
+    fn reuse_a_page(&mut self) -> Option<PageWriter> {
+        let unread = self.spent.iter().rposition(|page| Arc::strong_count(page) == 1)?;
+        PageWriter::reuse(self.spent.remove(unread)?).ok()
     }
 }

@@ -15,6 +15,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
+use super::prefetch;
 use crate::time::Time;
 use crate::tuple::cell::{CELL_BYTES, Cell};
 
@@ -80,6 +81,7 @@ impl PageWriter {
 
     fn at_start_of(page: Arc<Page>) -> Self {
         let cells = UnsafeCell::raw_get(page.cells.as_ptr());
+        prefetch::before_writes(cells, page.capacity());
         Self { cells, written: 0, capacity: page.capacity(), page }
     }
 
@@ -103,6 +105,7 @@ impl PageWriter {
         let (start, end) = (self.written, self.written + cells);
         // SAFETY: the range is inside the page and unpublished, so only this writer can reach it.
         fill(unsafe { std::slice::from_raw_parts_mut(self.cells.add(start), cells) });
+        prefetch::after_write(self.cells.wrapping_add(start), cells);
         self.written = end;
         self.page.published.0.store(end, Ordering::Release);
     }

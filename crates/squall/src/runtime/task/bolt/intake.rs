@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::config::seconds;
 use crate::runtime::TaskCore;
-use crate::runtime::queue::{Batch, Message};
+use crate::runtime::queue::{Batch, Message, prefetch};
 use crate::time::Time;
 use crate::tuple::cell::{CELL_BYTES, Cell};
 use crate::tuple::row::{self, Row};
@@ -92,6 +92,7 @@ impl Intake {
     }
 
     pub(super) fn take_rows(&mut self, input: usize, batch: Batch) {
+        prefetch::before_reads(batch.cells());
         self.in_hand = Some((input, batch));
         if self.core.meters().is_on {
             self.core.custody.set_hand(self.in_hand.clone());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::intake::Rows;
 use crate::component::{Bolt, Duty, Failure, Input, OutputCollector};
 use crate::runtime::TaskCore;
+use crate::runtime::queue::prefetch;
 use crate::tuple::cell::Cell;
 use crate::tuple::row::{Root, Row};
 use crate::tuple::view::{Borrowed, Source};
@@ -27,12 +28,14 @@ impl<B: Bolt> Operator for B {
         out: &mut OutputCollector,
     ) -> Result<(), Failure> {
         let (duty, executor) = (cursor.duty, &**cursor.core.mailbox().executor());
+        let custody = &cursor.core.custody;
         // The loop reads a copy, which can stay in registers; the cursor has to outlast a panic.
         let mut rows = cursor.rows;
         while let Some((row, source, rest)) = rows.first() {
+            prefetch::while_reading(rest);
             let tuple = Borrowed::new(row, source, rows.delivery);
             // All that another thread needs to tell which tuple a stuck call has.
-            cursor.core.custody.set_unread(rows.cells.len());
+            custody.set_unread(rows.cells.len());
             duty.settled.set(false);
             cursor.emitted_before = out.emitter.emitted_since_flush();
             duty.next_root.set(rest.first().map_or(Root::NONE, |cell| Root(cell.low)));
