@@ -9,7 +9,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use placement::Placement;
-pub(crate) use router::{Router, Shortcut};
+pub(crate) use router::Router;
 
 use crate::component::{Failure, TopologyContext};
 use crate::tuple::{Fields, GlobalStreamId, TaskId, Tuple};

@@ -6,6 +6,7 @@ use crate::tuple::{Fields, TaskId, key};
 
 /// Chooses among a subscriber's tasks, by their positions.
 #[derive(Debug)]
+#[repr(u8)] // A plain tag is quicker to match than one hidden in a field.
 pub(crate) enum Router {
     Only(usize),
     InTurn {
@@ -35,30 +36,6 @@ pub(crate) enum Router {
     },
     /// The sender's code chooses: a direct or a custom grouping.
     Nobody,
-}
-
-/// The choice of a grouping that has no state and needs at most one field.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Shortcut {
-    Only(usize),
-    OneField { position: usize, tasks: usize },
-}
-
-impl Shortcut {
-    /// `values` must all be inline.
-    #[inline(always)]
-    pub(crate) fn choose(self, values: &[Cell]) -> Option<usize> {
-        match self {
-            Self::Only(target) => Some(target),
-            Self::OneField { position, tasks } => {
-                // Indexing would force the cells out of registers, and reading them back stalls.
-                let pick =
-                    |key, (at, cell): (usize, &Cell)| if at == position { *cell } else { key };
-                let key = values.iter().enumerate().fold(*values.first()?, pick);
-                Some(key::owner_of(key::group_of(key::hash_inline(key)), tasks))
-            }
-        }
-    }
 }
 
 impl Router {
@@ -101,26 +78,26 @@ impl Router {
         }
     }
 
-    pub(crate) fn shortcut(&self) -> Option<Shortcut> {
-        match *self {
-            Self::Only(target) => Some(Shortcut::Only(target)),
-            Self::OneField { position, tasks } => Some(Shortcut::OneField { position, tasks }),
+    /// The one receiver, for the groupings that find it in a few instructions. After `None`,
+    /// nothing has changed.
+    #[inline(always)]
+    pub(crate) fn choose_quickly(&mut self, cells: impl Iterator<Item = Cell>) -> Option<usize> {
+        match self {
+            Self::Only(target) => Some(*target),
+            Self::OneField { position, tasks } => {
+                let key = Cell::pick(cells, *position)?.if_inline()?;
+                Some(key::owner_of(key::group_of(key::hash_inline(key)), *tasks))
+            }
+            Self::InTurn { candidates, next } => Some(take_turn(candidates, next)),
             _ => None,
         }
     }
 
-    /// The one receiver, for the groupings that find it in a few instructions. After `None`,
-    /// nothing has changed.
-    #[inline(always)]
-    pub(crate) fn choose_quickly(&mut self, values: &[Encoded]) -> Option<usize> {
-        match self {
-            Self::Only(target) => Some(*target),
-            Self::OneField { position, tasks } => {
-                let hash = key::hash_inline(values.get(*position)?.cell().if_inline()?);
-                Some(key::owner_of(key::group_of(hash), *tasks))
-            }
-            Self::InTurn { candidates, next } => Some(take_turn(candidates, next)),
-            _ => None,
+    /// Undoes [`choose_quickly`](Self::choose_quickly), so that the next choice is the same.
+    #[cold]
+    pub(crate) fn take_back(&mut self) {
+        if let Self::InTurn { candidates, next } = self {
+            *next = next.checked_sub(1).unwrap_or(candidates.len() - 1);
         }
     }
 

@@ -74,7 +74,12 @@ proptest! {
     ) {
         let mut router = router(Grouping::Shuffle, tasks);
         let choices = quick.iter().map(|quick| match quick {
-            true => router.choose_quickly(&[0.encode(), 0.encode()]).unwrap(),
+            true => {
+let cells = || [0.encode().cell(); 2].into_iter();
+let first = router.choose_quickly(cells()).unwrap();
+router.take_back();
+assert_eq!(router.choose_quickly(cells()), Some(first));
+first }
             false => choose(&mut router, 0, 0),
         });
         let shares = shares(tasks, choices);
@@ -92,7 +97,8 @@ proptest! {
         prop_assert!(task < tasks);
         prop_assert_eq!(choose(&mut by_one, 0, twin(&key)), task);
         if key.encode().cell().is_inline() {
-            prop_assert_eq!(by_one.choose_quickly(&[0.encode(), twin(&key).encode()]), Some(task));
+            let cells = [0.encode().cell(), twin(&key).encode().cell()];
+prop_assert_eq!(by_one.choose_quickly(cells.into_iter()), Some(task));
         }
         let mut by_both = router(Grouping::Fields(["b", "a"].into()), tasks);
         let task = choose(&mut by_both, &other, &key);

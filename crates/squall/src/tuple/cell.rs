@@ -85,6 +85,22 @@ impl Cell {
         self.tag() < TEXT
     }
 
+    #[inline(always)]
+    pub(crate) fn as_i64(self) -> Option<i64> {
+        (self.tag() == INT).then_some(self.low as i64)
+    }
+
+    /// The cell at `position`, which must be in range. Indexing would force the cells out of
+    /// registers, and reading them back stalls.
+    #[inline(always)]
+    pub(crate) fn pick(mut cells: impl Iterator<Item = Self>, position: usize) -> Option<Self> {
+        let mut picked = cells.next()?;
+        for (at, cell) in (1..).zip(cells) {
+            picked = if at == position { cell } else { picked };
+        }
+        Some(picked)
+    }
+
     fn content_len(self) -> usize {
         if self.is_inline() { 0 } else { self.low as u32 as usize }
     }
@@ -395,7 +411,7 @@ impl<'a> ValueRef<'a> {
     /// The integer, if this is one.
     #[inline(always)]
     pub fn as_i64(self) -> Option<i64> {
-        (self.cell.tag() == INT).then_some(self.cell.low as i64)
+        self.cell.as_i64()
     }
 
     /// The float, if this is one.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::BatchOutputCollector;
-use crate::component::{FailKind, Failure};
+use crate::component::{FailKind, Failure, Unanchored};
 use crate::error::Result;
 use crate::runtime::{DeadLetter, Emitter, NewTree, Record, TaskCore, Ticket, Trees};
 use crate::tuple::{DEFAULT_STREAM, IntoValues, TaskId, Values};
@@ -145,7 +145,18 @@ impl<Id> SpoutOutputCollector<Id> {
     #[inline(always)]
     fn emit_on(&mut self, stream: usize, values: &impl IntoValues, id: Option<Id>) -> Result<()> {
         let ticket = self.ticket(id, stream, None, values);
-        self.tracking(ticket, |emitter, root| emitter.emit(stream, &root, values))
+        if ticket.as_ref().is_some_and(|ticket| !self.trees.needs_no_tree(ticket)) {
+            return self.tracking(
+                ticket,
+                #[inline(always)]
+                |emitter, root| emitter.emit(stream, &root, values),
+            );
+        }
+        self.emitter.emit(stream, &Unanchored, values)?;
+        if let Some(ticket) = ticket {
+            self.trees.succeed(ticket);
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -173,7 +184,7 @@ impl<Id> SpoutOutputCollector<Id> {
         let tree = self.trees.begin(ticket);
         let emitted = emit(&mut self.emitter, &tree);
         match (&emitted, treeless) {
-            (Ok(_), Some(ticket)) => self.trees.with(|ledger| ledger.succeed(ticket)),
+            (Ok(_), Some(ticket)) => self.trees.succeed(ticket),
             (Ok(_), None) => self.trees.launch(tree, self.emitter.recent_time()),
             (Err(_), _) => self.trees.cancel(tree),
         }

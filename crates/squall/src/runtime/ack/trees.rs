@@ -17,6 +17,9 @@ use crate::tuple::row::{BatchTag, Root};
 pub(crate) struct Trees<Id> {
     access: Access<Id>,
     acking: bool,
+    /// How many messages have been entered through this, so that a spout need not ask for its load
+    /// after every call.
+    entered: usize,
 }
 
 enum Access<Id> {
@@ -49,7 +52,7 @@ impl NewTree {
 
 impl<Id> Trees<Id> {
     pub(crate) fn sole(ledger: Ledger<Id>, acking: bool) -> Self {
-        Self { access: Access::Sole(Box::new(ledger)), acking }
+        Self { access: Access::Sole(Box::new(ledger)), acking, entered: 0 }
     }
 
     pub(crate) fn shared(
@@ -57,7 +60,7 @@ impl<Id> Trees<Id> {
         handler: Arc<Executor>,
         acking: bool,
     ) -> Self {
-        Self { access: Access::Shared(ledger, handler), acking }
+        Self { access: Access::Shared(ledger, handler), acking, entered: 0 }
     }
 
     #[inline(always)]
@@ -73,7 +76,18 @@ impl<Id> Trees<Id> {
         })
     }
 
-    /// Whether the ticket can go to [`Ledger::succeed`] after its emit, in place of a tree.
+    #[inline(always)]
+    pub(crate) fn entered(&self) -> usize {
+        self.entered
+    }
+
+    #[inline(always)]
+    pub(crate) fn succeed(&mut self, ticket: Ticket<Id>) {
+        self.entered = self.entered.wrapping_add(1);
+        self.with(|ledger| ledger.succeed(ticket));
+    }
+
+    /// Whether the ticket can go to [`succeed`](Self::succeed) after its emit, in place of a tree.
     #[inline(always)]
     pub(crate) fn needs_no_tree(&self, ticket: &Ticket<Id>) -> bool {
         !self.acking && ticket.story.is_none() && matches!(self.access, Access::Sole(_))
@@ -81,6 +95,7 @@ impl<Id> Trees<Id> {
 
     #[inline(always)]
     pub(crate) fn begin(&mut self, ticket: Option<Ticket<Id>>) -> NewTree {
+        self.entered = self.entered.wrapping_add(ticket.is_some().into());
         let opened = ticket.map(|ticket| self.with(|ledger| ledger.open(ticket)));
         let tracked_as = opened.map(|(root, _)| root);
         let root = opened
@@ -90,6 +105,7 @@ impl<Id> Trees<Id> {
     }
 
     pub(crate) fn begin_batch(&mut self, id: Id, batch_id: u64, now: Time) -> (NewTree, BatchEnd) {
+        self.entered = self.entered.wrapping_add(1);
         let end = self.with(|ledger| ledger.open_batch(id, batch_id, now));
         (NewTree::in_batch(end.tree, end.tag), end)
     }

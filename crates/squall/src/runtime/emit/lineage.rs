@@ -15,6 +15,17 @@ pub trait Parent {
     fn add_child(&self, edge: u64);
 }
 
+/// The tree cell of a new tuple that is in no tree but `root`, which is `anchors.root()`.
+#[inline(always)]
+pub(super) fn join_only_tree(anchors: &impl Anchors, root: Root, edges: &mut Random) -> Cell {
+    if root == Root::NONE {
+        return Cell::default();
+    }
+    let edge = edges.next();
+    anchors.adopt(edge);
+    row::tree_cell(root, edge)
+}
+
 /// Sets `trees` to the root and edge value of each tree that one copy of a new tuple is in.
 /// `root` is `anchors.root()`.
 ///

@@ -1,9 +1,8 @@
 //! From `emit` to rows in the right outlets.
 //!
-//! The usual emit has one receiver, at most one tree, and values that fit their cells. On the
-//! default stream, with a grouping that has no state, that case is inlined into the user's code and
-//! takes a few dozen instructions. With one receiver and one tree it otherwise costs a call, long values
-//! included. Everything else goes through [`Emitter::emit_anything`].
+//! The usual emit has one receiver, at most one tree, and values that fit their cells. With a
+//! shuffle, global or one-field grouping, that case is inlined into the user's code and takes a few dozen
+//! instructions. Longer values cost a call. Everything else goes through [`Emitter::emit_anything`].
 
 mod dead_letter;
 mod lineage;
@@ -15,7 +14,7 @@ use std::sync::Arc;
 pub(crate) use dead_letter::DeadLetter;
 pub use lineage::Parent;
 pub(crate) use misuse::undeclared_stream;
-use stream::{Express, Stream};
+use stream::Stream;
 
 use super::markers::{BatchEnd, Marker, WatermarkSource};
 use super::queue::Outlet;
@@ -33,7 +32,7 @@ use crate::tuple::{IntoValues, TaskId};
 /// Routes and writes the tuples of one task.
 pub(crate) struct Emitter {
     streams: Box<[Stream]>,
-    express: Express,
+
     /// One for each of the task's output channels, in the same order.
     outlets: Box<[Outlet]>,
     edges: Random,
@@ -60,7 +59,6 @@ impl Emitter {
         let streams = (0..task.component().streams.len()).map(|stream| Stream::new(task, stream));
         let streams: Box<[Stream]> = streams.collect::<Result<_, _>>()?;
         Ok(Self {
-            express: streams[Self::DEFAULT].express(),
             streams,
             outlets: (task.outputs().zip(Witness::for_outputs(task)))
                 .map(|(channel, witness)| Outlet::new(channel.clone(), Some(witness)))
@@ -96,29 +94,30 @@ impl Emitter {
         values: &impl IntoValues,
     ) -> Result<()> {
         let root = anchors.root();
-        if stream == Self::DEFAULT && root != Root::EXTENDED {
+        if root != Root::EXTENDED {
             let written = values.with_inline_cells(
                 #[inline(always)]
                 |values| {
-                    let Express { width, first_outlet, shortcut } = self.express;
-                    let chosen = first_outlet
-                        + shortcut.choose(Some(values).filter(|v| v.len() == width)?)?;
-                    let edge = self.edges.next();
-                    let outlet =
-                        self.outlets.get_mut(chosen).filter(|o| o.has_room(1 + values.len()))?;
-                    outlet.append(1 + values.len(), |row| {
-                        row[0] = row::tree_cell(root, edge);
+                    let quick = self.streams.get_mut(stream)?;
+                    let (chosen, time) = quick.choose_quickly(values.iter().copied())?;
+                    let cells = 1 + values.len();
+                    let Some(outlet) = self.outlets.get_mut(chosen).filter(|o| o.has_room(cells))
+                    else {
+                        quick.take_back();
+                        return None;
+                    };
+                    let tree = lineage::join_only_tree(anchors, root, &mut self.edges);
+                    outlet.append(cells, |row| {
+                        row[0] = tree;
                         for (cell, value) in row[1..].iter_mut().zip(values) {
                             (cell.low, cell.high) = (value.low, value.high);
                         }
                     });
-                    anchors.adopt(edge);
+                    self.sent_quickly(stream, time);
                     Some(())
                 },
             );
             if written.is_some() {
-                self.emitted += 1;
-                self.executor.published();
                 return Ok(());
             }
         }
@@ -142,9 +141,10 @@ impl Emitter {
             #[inline(always)]
             |this, values| {
                 let root = anchors.root();
-                let quick = &mut this.streams[stream];
-                let chosen =
-                    if root == Root::EXTENDED { None } else { quick.choose_quickly(values) };
+                let chosen = match root != Root::EXTENDED && stream::are_fit(values) {
+                    true => this.streams[stream].choose_quickly(values.iter().map(Encoded::cell)),
+                    false => None,
+                };
                 let Some((chosen, time)) = chosen else {
                     return this.emit_anything(stream, None, anchors, values);
                 };
@@ -162,16 +162,26 @@ impl Emitter {
                     |row| draft.write(row),
                 );
                 anchors.adopt(edge);
-                if let Some((watermarks, time)) = this.watermarks.as_mut().zip(time) {
-                    watermarks.on_tuple(time);
-                }
-                this.emitted += 1;
-                this.streams[stream].emitted += 1;
-                this.streams[stream].transferred += 1;
-                this.executor.published();
+                this.sent_quickly(stream, time);
                 Ok(())
             },
         )
+    }
+
+    /// Follows the one row of an emit that went the quick way.
+    #[inline(always)]
+    fn sent_quickly(&mut self, stream: usize, time: Option<i64>) {
+        if let Some(time) = time
+            && let Some(watermarks) = &mut self.watermarks
+        {
+            watermarks.on_tuple(time);
+        }
+        self.emitted += 1;
+        if stream != Self::DEFAULT {
+            self.streams[stream].emitted += 1;
+            self.streams[stream].transferred += 1;
+        }
+        self.executor.published();
     }
 
     pub(crate) fn emit_direct(
@@ -309,16 +319,16 @@ impl Emitter {
         }
     }
 
-    /// An emit that no stream has counted was made inline: on the default stream, to one task.
+    /// An emit that no stream has counted went the quick way on the default stream, to one task.
     fn count_emits(&mut self) {
-        let (meter, mut inline) = (self.task.meter(), std::mem::take(&mut self.emitted));
-        meter.counters.emitted.add(inline);
+        let (meter, mut quick) = (self.task.meter(), std::mem::take(&mut self.emitted));
+        meter.counters.emitted.add(quick);
         for (stream, output) in self.streams.iter_mut().zip(&meter.outputs) {
-            inline -= stream.emitted;
+            quick -= stream.emitted;
             output
                 .add(std::mem::take(&mut stream.emitted), std::mem::take(&mut stream.transferred));
         }
-        meter.outputs[Self::DEFAULT].add(inline, inline);
+        meter.outputs[Self::DEFAULT].add(quick, quick);
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::misuse;
 use crate::component::{Failure, TopologyContext};
 use crate::error::Result;
-use crate::grouping::{CustomGrouping, Grouping, Router, Shortcut};
+use crate::grouping::{CustomGrouping, Grouping, Router};
 use crate::runtime::TaskCore;
 use crate::runtime::queue::Outlet;
-use crate::tuple::cell::{CELL_BYTES, Encoded};
+use crate::tuple::cell::{CELL_BYTES, Cell, Encoded};
 use crate::tuple::row::Draft;
 use crate::tuple::view::{Delivery, Owned, Source};
 use crate::tuple::{Fields, MAX_TUPLE_BYTES, TaskId};
@@ -22,19 +22,15 @@ pub(super) struct Stream {
     time_field: Option<usize>,
     /// The number of fields if emits can take the quick way; otherwise a number that matches none.
     quick_width: usize,
-    routes: Vec<Route>,
-    /// Since the last flush, the emits that were not made inline, and the copies that they sent.
+    /// The first route lies here, where the usual emit needs no pointer to reach it. Without
+    /// subscribers it chooses nobody.
+    first: Route,
+    others: Vec<Route>,
+    has_subscribers: bool,
+    /// Since the last flush, the emits and the copies that they sent, but for the quick ones on the
+    /// default stream.
     pub(super) emitted: u64,
     pub(super) transferred: u64,
-}
-
-/// All that the usual emit needs of its stream, in a few words that lie in the emitter itself.
-#[derive(Clone, Copy)]
-pub(super) struct Express {
-    /// A number that matches no emit, if the stream cannot be served this way.
-    pub(super) width: usize,
-    pub(super) first_outlet: usize,
-    pub(super) shortcut: Shortcut,
 }
 
 /// The way to one subscriber.
@@ -49,6 +45,14 @@ struct Route {
 }
 
 impl Route {
+    const NOWHERE: Self = Self {
+        router: Router::Nobody,
+        custom: None,
+        subscriber: 0,
+        first_outlet: 0,
+        names_stream: false,
+    };
+
     fn new(
         task: &Arc<TaskCore>,
         stream: usize,
@@ -95,7 +99,7 @@ impl Stream {
         let subscribers = plan.subscribers.iter();
         let routes =
             subscribers.map(|(link, grouping)| Route::new(task, position, *link, grouping));
-        let routes = routes.collect::<Result<Vec<_>, _>>()?;
+        let mut routes = routes.collect::<Result<Vec<_>, _>>()?;
         let time_field = task
             .settings()
             .watermarks
@@ -109,7 +113,9 @@ impl Stream {
             debug,
             time_field,
             quick_width: if quick { plan.fields.len() } else { usize::MAX },
-            routes,
+            has_subscribers: !routes.is_empty(),
+            others: routes.split_off(routes.len().min(1)),
+            first: routes.pop().unwrap_or(Route::NOWHERE),
             emitted: 0,
             transferred: 0,
         })
@@ -125,27 +131,31 @@ impl Stream {
         &self.source.fields
     }
 
-    pub(super) fn express(&self) -> Express {
-        let route = self.routes.first().filter(|_| self.time_field.is_none());
-        let route = route.and_then(|r| Some((r.first_outlet, r.router.shortcut()?)));
-        let (first_outlet, shortcut) = route.unwrap_or((0, Shortcut::Only(0)));
-        Express { width: route.map_or(usize::MAX, |_| self.quick_width), first_outlet, shortcut }
-    }
-
-    /// The one outlet for `values`, and their event time, if this stream can tell them quickly and
-    /// [`check`](Self::check) would pass.
+    /// The one outlet for a row of these cells, and its event time, if this stream can tell them
+    /// quickly and they are as many as its fields.
     #[inline(always)]
-    pub(super) fn choose_quickly(&mut self, values: &[Encoded]) -> Option<(usize, Option<i64>)> {
-        let route = self.routes.first_mut().filter(|_| values.len() == self.quick_width)?;
-        let bytes: usize = values.iter().map(|value| CELL_BYTES + value.content().len()).sum();
-        if bytes > MAX_TUPLE_BYTES || values.iter().any(|value| value.why_unfit().is_some()) {
+    pub(super) fn choose_quickly(
+        &mut self,
+        cells: impl ExactSizeIterator<Item = Cell> + Clone,
+    ) -> Option<(usize, Option<i64>)> {
+        if cells.len() != self.quick_width {
             return None;
         }
         let time = match self.time_field {
-            Some(field) => Some(values.get(field)?.view().as_i64()?),
+            Some(field) => Some(Cell::pick(cells.clone(), field)?.as_i64()?),
             None => None,
         };
-        Some((route.first_outlet + route.router.choose_quickly(values)?, time))
+        Some((self.first.first_outlet + self.first.router.choose_quickly(cells)?, time))
+    }
+
+    /// Undoes [`choose_quickly`](Self::choose_quickly).
+    #[inline(always)]
+    pub(super) fn take_back(&mut self) {
+        self.first.router.take_back();
+    }
+
+    fn routes(&self) -> impl Iterator<Item = &Route> + Clone {
+        std::iter::once(&self.first).filter(|_| self.has_subscribers).chain(&self.others)
     }
 
     #[inline]
@@ -203,7 +213,7 @@ impl Stream {
         key_bytes: &mut Vec<u8>,
         chosen: &mut Vec<(usize, bool)>,
     ) -> Result<()> {
-        for route in &mut self.routes {
+        for route in std::iter::once(&mut self.first).chain(&mut self.others) {
             if route.custom.is_some() {
                 ask_custom_grouping(route, task, &self.source, values, chosen)?;
                 continue;
@@ -223,13 +233,20 @@ impl Stream {
         target: TaskId,
         chosen: &mut Vec<(usize, bool)>,
     ) -> Result<()> {
-        let outlet = self.routes.iter().find_map(|route| route.outlet_to(task, target));
+        let outlet = self.routes().find_map(|route| route.outlet_to(task, target));
         chosen.push(outlet.ok_or_else(|| {
-            let subscribed = self.routes.iter().flat_map(|route| route.targets(task));
+            let subscribed = self.routes().flat_map(|route| route.targets(task));
             misuse::not_a_subscriber(task, self.id(), target, subscribed)
         })?);
         Ok(())
     }
+}
+
+/// Whether [`Stream::check`] would find no fault with any of these values.
+#[inline(always)]
+pub(super) fn are_fit(values: &[Encoded]) -> bool {
+    let bytes: usize = values.iter().map(|value| CELL_BYTES + value.content().len()).sum();
+    bytes <= MAX_TUPLE_BYTES && values.iter().all(|value| value.why_unfit().is_none())
 }
 
 /// A rough guess at how long a tuple would wait behind what its sender has already sent.

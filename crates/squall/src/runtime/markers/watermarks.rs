@@ -18,6 +18,7 @@ impl WatermarkSource {
         Self { settings, latest: None, active: false, last_active_at: now }
     }
 
+    #[inline]
     pub(crate) fn on_tuple(&mut self, time: i64) {
         self.latest = self.latest.max(Some(time));
         self.active = true;

@@ -24,7 +24,7 @@ use crate::metrics::Activity;
 use crate::runtime::ack::{Ledger, PendingLimit, Tracker, Trees};
 use crate::runtime::checkpoint::Participant;
 use crate::runtime::markers::Marker;
-use crate::runtime::scheduler::{Progress, Turn};
+use crate::runtime::scheduler::{Executor, Progress, Turn};
 use crate::runtime::trace::SentRows;
 use crate::state::Snapshot;
 use crate::time::{Backoff, Time};
@@ -183,24 +183,47 @@ impl<S: Spout> RunningSpout<S> {
         if pending >= self.limit.get() {
             return steer_at;
         }
-        let mut outcome = Ok(Next::More);
-        for call in 0..turn.budget {
-            turn.calls += 1;
-            outcome = self.spout.next_tuple(&mut self.out);
-            if !matches!(outcome, Ok(Next::More)) {
-                break;
-            }
-            if call == 0 {
-                // One success ends a run of errors, even if another error follows in this turn.
-                self.polling.on_next(Next::More, false, turn.now);
-            }
-            let pending = self.load();
-            if self.limit.is_reached_by(pending) || executor.is_interrupted() {
-                break;
-            }
-        }
+        let outcome = self.call_while_there_is_room(executor, turn, pending);
         self.polling.on_outcome(core, outcome, self.out.emitter.emitted_since_flush() > 0);
         self.polling.due_at()
+    }
+
+    /// Gives the outcome of the last call. It is a function of its own so that its loop gets the registers.
+    #[inline(never)]
+    fn call_while_there_is_room(
+        &mut self,
+        executor: &Executor,
+        turn: &mut Turn,
+        pending: usize,
+    ) -> Result<Next, Failure> {
+        let (mut room, mut entered) = (self.limit.get() - pending, self.out.trees.entered());
+        let (budget, mut calls) = (turn.budget, 0);
+        let outcome = loop {
+            if calls == budget {
+                break Ok(Next::More);
+            }
+            calls += 1;
+            match self.spout.next_tuple(&mut self.out) {
+                Ok(Next::More) => {}
+                other => break other,
+            }
+            if self.out.trees.entered().wrapping_sub(entered) >= room {
+                let pending = self.load();
+                if self.limit.is_reached_by(pending) {
+                    break Ok(Next::More);
+                }
+                (room, entered) = (self.limit.get() - pending, self.out.trees.entered());
+            }
+            if executor.is_interrupted() {
+                break Ok(Next::More);
+            }
+        };
+        if calls > 1 {
+            // One success ends a run of errors, even if another error follows in this turn.
+            self.polling.on_next(Next::More, false, turn.now);
+        }
+        turn.calls += calls;
+        outcome
     }
 }
 
