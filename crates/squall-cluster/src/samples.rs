@@ -14,7 +14,7 @@ use crate::record::{Phase, Record, Sequel};
 use crate::store::EmbeddedStore;
 use crate::supervisor::{Supervisor, SupervisorOptions};
 
-fn sample(name: &str) -> PathBuf {
+pub(crate) fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)
 }
 
@@ -46,6 +46,27 @@ fn record(name: &str) -> Record {
     let json = text.split_once('\n').unwrap().1.parse().unwrap();
     assert_kept(&json, &serde_json::to_value(&record).unwrap(), name);
     record
+}
+
+/// What the sample of each store's layout holds.
+#[cfg(any(feature = "kubernetes", feature = "zookeeper"))]
+pub(crate) fn assert_records(found: impl Iterator<Item = (String, Vec<u8>)>) {
+    let open = |(key, bytes): (String, Vec<u8>)| {
+        let record = Record::decode(Record::name_in(&key).unwrap(), &bytes).unwrap();
+        (record.name, record.phase)
+    };
+    let expected = ["Wörter 2", "words"].map(|name| (name.to_owned(), Phase::Running));
+    assert_eq!(Vec::from_iter(found.map(open)), expected);
+}
+
+#[cfg(any(feature = "kubernetes", feature = "zookeeper"))]
+pub(crate) fn assert_members(found: &[crate::store::Member]) {
+    let [member] = found else { panic!("{found:?}") };
+    assert_eq!(
+        (member.id.len(), &*member.host, &*member.url),
+        (32, "10.0.0.5", "https://10.0.0.5:8081")
+    );
+    assert_eq!((member.thrift_port, member.started_ms), (Some(6627), 1_798_220_930_000));
 }
 
 #[test]

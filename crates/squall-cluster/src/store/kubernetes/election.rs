@@ -14,9 +14,9 @@ use kube::ResourceExt;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
 use parking_lot::Mutex;
 
-use super::records;
+use super::{layout, records};
 use crate::Wake;
-use crate::kubernetes::names::{self, ROLE};
+use crate::kubernetes::names::ROLE;
 use crate::kubernetes::{Namespace, Refusal};
 use crate::store::{Member, Membership, Term};
 
@@ -72,11 +72,25 @@ pub(super) fn is_held(namespace: &Namespace, id: &str, term: Term) -> Result<boo
     Ok(lease.is_some_and(|lease| holder(&lease) == Some(id) && term_of(&lease) == term))
 }
 
-fn holder(lease: &Lease) -> Option<&str> {
+pub(super) fn selector() -> String {
+    format!("{ROLE}={ELECTION}")
+}
+
+/// A standby's own Lease may be of a newer layout, as in an upgrade, so only this one is checked.
+pub(super) fn master_of(leases: &[Lease]) -> Result<Option<&Lease>, Refusal> {
+    let master = leases.iter().find(|lease| lease.name_any() == MASTER);
+    master.map(|lease| layout::check("Lease", &lease.metadata).map(|()| lease)).transpose()
+}
+
+pub(super) fn member_of(lease: &Lease) -> Option<Member> {
+    serde_json::from_str(lease.annotations().get(MEMBER)?).ok()
+}
+
+pub(super) fn holder(lease: &Lease) -> Option<&str> {
     lease.spec.as_ref()?.holder_identity.as_deref().filter(|id| !id.is_empty())
 }
 
-fn term_of(lease: &Lease) -> Term {
+pub(super) fn term_of(lease: &Lease) -> Term {
     let transitions = lease.spec.as_ref().and_then(|spec| spec.lease_transitions);
     Term(transitions.unwrap_or(0).unsigned_abs().into())
 }
@@ -131,12 +145,12 @@ impl Campaign {
             self.announce()?;
             self.announced = Some(began);
         }
-        let all = ListParams::default().labels(&format!("{ROLE}={ELECTION}"));
+        let all = ListParams::default().labels(&selector());
         let leases = self.namespace.call(self.namespace.api::<Lease>().list(&all))?.items;
         self.note_versions(&leases);
         let (live, expired): (Vec<_>, Vec<_>) = leases.iter().partition(|l| self.is_live(l));
 
-        let lease = leases.iter().find(|lease| lease.name_any() == MASTER);
+        let lease = master_of(&leases)?;
         self.latest = self.latest.max(lease.map(term_of).unwrap_or_default());
         let master = match lease.filter(|lease| self.is_live(lease)).and_then(holder) {
             Some(other) if other != self.member.id => {
@@ -151,8 +165,7 @@ impl Campaign {
                 self.member.id.clone()
             }
         };
-        let members = live.iter().filter_map(|lease| lease.annotations().get(MEMBER));
-        let members = members.filter_map(|json| serde_json::from_str::<Member>(json).ok());
+        let members = live.into_iter().filter_map(member_of);
         // Another at this very address is the process that was in this pod before.
         let members =
             Vec::from_iter(members.filter(|m| *m == self.member || m.url != self.member.url));
@@ -218,6 +231,6 @@ impl Campaign {
             renew_time: Some(MicroTime(Timestamp::now())),
             ..LeaseSpec::default()
         };
-        Lease { metadata: names::metadata(name, ELECTION), spec: Some(spec) }
+        Lease { metadata: layout::metadata(name, ELECTION), spec: Some(spec) }
     }
 }

@@ -12,7 +12,10 @@
 //! a write by the old one either comes before that, and is read, or fails, however late it comes.
 
 mod election;
+mod layout;
 mod records;
+#[cfg(test)]
+mod sample;
 
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
@@ -76,7 +79,9 @@ impl Store for KubernetesStore {
         let mut campaign = Campaign::new(namespace, member, self.owner.clone(), standing, wake);
         if let Err(Refusal::Denied(why)) = campaign.make_round() {
             campaign.withdraw();
-            return Err(StoreError::Unavailable(format!("Kubernetes refuses this Nimbus: {why}")));
+            return Err(StoreError::Unavailable(format!(
+                "this Nimbus cannot use its namespace: {why}"
+            )));
         }
         let (stop, stopped) = mpsc::channel();
         let thread = std::thread::Builder::new().name("election".into()).spawn(move || {

@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use kube::api::{ListParams, ObjectMeta, Patch, PatchParams, PostParams};
 use serde_json::json;
 
+use super::layout;
 use crate::kubernetes::names::{self, ROLE, TERM};
 use crate::kubernetes::{Namespace, Refusal};
 use crate::store::{Stored, Term, Version};
@@ -18,7 +19,7 @@ fn metadata(key: &str, version: Option<&Version>) -> ObjectMeta {
     let readable = key.split_once('.').map_or(key, |(_, name)| name);
     let name = format!("squall-record-{}", names::unique(readable, key));
     let resource_version = version.map(|version| version.0.clone());
-    ObjectMeta { resource_version, ..names::metadata(&name, RECORD) }
+    ObjectMeta { resource_version, ..layout::metadata(&name, RECORD) }
 }
 
 fn name(key: &str) -> String {
@@ -33,13 +34,25 @@ fn is_reserved(secret: &Secret) -> bool {
     secret.data.as_ref().is_none_or(|data| !data.contains_key(KEY))
 }
 
+pub(super) fn selector() -> String {
+    format!("{ROLE}={RECORD}")
+}
+
 fn list(namespace: &Namespace) -> Result<Vec<Secret>, Refusal> {
-    let records = ListParams::default().labels(&format!("{ROLE}={RECORD}"));
-    Ok(namespace.call(namespace.api().list(&records))?.items)
+    Ok(namespace.call(namespace.api().list(&ListParams::default().labels(&selector())))?.items)
+}
+
+fn check_layout(secrets: &[Secret]) -> Result<(), Refusal> {
+    secrets.iter().try_for_each(|secret| layout::check("Secret", &secret.metadata))
 }
 
 pub(super) fn read(namespace: &Namespace) -> Result<Vec<Stored>, Refusal> {
-    let stored = list(namespace)?.into_iter().filter_map(|mut secret| {
+    decode(list(namespace)?)
+}
+
+pub(super) fn decode(secrets: Vec<Secret>) -> Result<Vec<Stored>, Refusal> {
+    check_layout(&secrets)?;
+    let stored = secrets.into_iter().filter_map(|mut secret| {
         let mut data = secret.data.take()?;
         let key = String::from_utf8(data.remove(KEY)?.0).ok()?;
         let bytes = Ok(data.remove(RECORD).unwrap_or_default().0);
@@ -68,6 +81,15 @@ pub(super) fn reserve(namespace: &Namespace, key: &str) -> Result<Version, Refus
     is_reserved(&reserved).then(|| version_of(&reserved)).ok_or(Refusal::Conflict)
 }
 
+fn encode(term: Term, key: &str, expected: &Version, bytes: &[u8]) -> Secret {
+    let data = [(KEY, key.as_bytes()), (RECORD, bytes)].into_iter().filter(|(_, b)| !b.is_empty());
+    let data = data.map(|(name, bytes)| (name.to_owned(), ByteString(bytes.to_vec()))).collect();
+    let mut secret =
+        Secret { metadata: metadata(key, Some(expected)), data: Some(data), ..Secret::default() };
+    secret.annotations_mut().insert(TERM.to_owned(), term.0.to_string());
+    secret
+}
+
 pub(super) fn write(
     namespace: &Namespace,
     term: Term,
@@ -75,11 +97,7 @@ pub(super) fn write(
     expected: &Version,
     bytes: &[u8],
 ) -> Result<Version, Refusal> {
-    let data = [(KEY, key.as_bytes()), (RECORD, bytes)].into_iter().filter(|(_, b)| !b.is_empty());
-    let data = data.map(|(name, bytes)| (name.to_owned(), ByteString(bytes.to_vec()))).collect();
-    let mut secret =
-        Secret { metadata: metadata(key, Some(expected)), data: Some(data), ..Secret::default() };
-    secret.annotations_mut().insert(TERM.to_owned(), term.0.to_string());
+    let secret = encode(term, key, expected, bytes);
     let written =
         namespace.call(namespace.api().replace(&name(key), &PostParams::default(), &secret))?;
     Ok(version_of(&written))
@@ -93,7 +111,9 @@ pub(super) fn remove(namespace: &Namespace, key: &str, expected: &Version) -> Re
 pub(super) fn take_over(namespace: &Namespace, term: Term) -> Result<(), Refusal> {
     let stamp = Patch::Merge(json!({"metadata": {"annotations": {TERM: term.0.to_string()}}}));
     let (secrets, how) = (namespace.api::<Secret>(), PatchParams::default());
-    for secret in list(namespace)? {
+    let found = list(namespace)?;
+    check_layout(&found)?;
+    for secret in found {
         let taken = match is_reserved(&secret) {
             true => namespace.delete_unchanged::<Secret>(&secret.metadata),
             false => {

@@ -21,6 +21,11 @@ impl Ensemble {
     }
 }
 
+/// Whether this, in the node `records`, names a layout that can be read.
+pub(super) fn is_known(format: &[u8]) -> bool {
+    format == FORMAT
+}
+
 /// Makes what is missing, and gives whether what is there has this [`FORMAT`].
 pub(super) async fn prepare(ensemble: &Ensemble, client: &Client) -> Result<bool, Error> {
     // Others may keep their own nodes in these.
@@ -30,7 +35,7 @@ pub(super) async fn prepare(ensemble: &Ensemble, client: &Client) -> Result<bool
     let (records, nimbuses) = (ensemble.records(), ensemble.nimbuses());
     ensure(client, &ensemble.root, b"", ensemble.acls()).await?;
     ensure(client, &records, FORMAT, ensemble.acls()).await?;
-    if client.get_data(&records).await?.0 != FORMAT {
+    if !is_known(&client.get_data(&records).await?.0) {
         return Ok(false);
     }
     ensure(client, &nimbuses, b"", ensemble.acls()).await?;

@@ -15,6 +15,8 @@ mod ensemble;
 mod keeper;
 mod layout;
 mod records;
+#[cfg(test)]
+mod sample;
 
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
