@@ -6,6 +6,7 @@ mod definition;
 mod dice;
 mod display;
 mod examples;
+mod exit_codes;
 #[cfg(test)]
 mod listings;
 mod suggest;
@@ -19,9 +20,6 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 /// Why a command failed, in words for the person who ran it.
 type CommandError = Box<dyn std::error::Error>;
-
-/// The exit code for a definition with mistakes, as for a command line with one.
-const INVALID: u8 = 2;
 
 /// Storm's model of stream processing, in Rust
 #[derive(Parser)]
@@ -78,7 +76,7 @@ fn main() -> ExitCode {
         Ok(code) => code,
         Err(error) if error.is::<definition::Diagnostics>() => {
             terminal::note(error);
-            INVALID.into()
+            exit_codes::INVALID.into()
         }
         Err(error) => {
             terminal::note(format_args!("error: {}", display::escaped(&error.to_string())));

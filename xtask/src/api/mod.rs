@@ -1,9 +1,11 @@
 //! Lists all that is promised, from the code, and compares that with the files in `api/`.
 //!
 //! Each line is one promise, so a line that goes is a promise broken. The Rust API comes from rustdoc.
+//! Variables and exit codes come from the source.
 //! The rest is written by the tests in modules named `listings`, which can see private items.
 
 mod items;
+mod process;
 mod signatures;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -101,6 +103,8 @@ fn list() -> Result<Listings, Failure> {
         ("squall-connectors.txt".into(), items::of_library(&described("squall_connectors")?)?),
         ("answers.txt".into(), items::members_in(&described("squall_console")?, "answers")),
         ("features.txt".into(), features()?),
+        ("environment.txt".into(), process::variables()?),
+        ("exit-codes.txt".into(), process::exit_codes()?),
     ]);
     Ok(listings)
 }

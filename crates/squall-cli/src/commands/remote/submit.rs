@@ -8,8 +8,9 @@ use squall::{ErrorKind, NimbusClient, SubmitOptions, TopologyInfo, TopologyStatu
 
 use super::packing::PackageOptions;
 use super::{answer, show_warnings, wait, while_saying};
-use crate::commands::run::{INCOMPLETE, losses};
+use crate::commands::run::losses;
 use crate::display::{counted, escaped};
+use crate::exit_codes::INCOMPLETE;
 use crate::{CommandError, terminal};
 
 #[derive(Args)]

@@ -13,7 +13,7 @@ use squall::{Completion, Config, LocalCluster};
 use squall_console::LocalConsole;
 
 use self::report::Report;
-pub use self::report::{COLUMNS, INCOMPLETE, losses};
+pub use self::report::{COLUMNS, losses};
 use self::wait::{Cause, Waiter};
 use super::definition_options::DefinitionOptions;
 use super::file_kind::FileKind;

@@ -7,10 +7,7 @@ use squall::{Completion, Counts, DEAD_LETTER_STREAM, Ending, StormTopology};
 
 use super::wait::Cause;
 
-/// The run ended, but some records were not processed and nothing in the topology took them.
-pub const INCOMPLETE: u8 = 3;
-/// What a shell reports for a command that Ctrl-C has ended.
-const INTERRUPTED: u8 = 130;
+use crate::exit_codes::{INCOMPLETE, INTERRUPTED};
 
 type Column = (&'static str, fn(&Counts) -> u64);
 

@@ -26,14 +26,12 @@ use self::bolts::{Count, Report, Split};
 use self::input::Input;
 pub use self::options::Options;
 use self::spout::{Progress, SentenceSpout};
+use crate::exit_codes::INTERRUPTED;
 use crate::{CommandError, terminal};
 use squall_connectors::internal::Source;
 
 const NAME: &str = "wordcount";
 const SPOUT: &str = "sentences";
-
-/// What a shell reports for a command that Ctrl-C has ended.
-const INTERRUPTED: u8 = 130;
 
 /// What the tasks in one process, or in all, hand over as they end.
 #[derive(Default)]
