@@ -212,7 +212,7 @@ fn bolts_keep_up(evidence: &Evidence<'_>) -> Bottleneck {
         let (id, busy) = (&spout.id, percent(spout.measures.capacity));
         // One that blocks until there is input looks just as busy, so that alone proves nothing.
         let proof = match spout.measures.lag {
-            Some(lag @ 1..) => Some(format!("its lag is {lag}")),
+            Some(lag @ 1..) => Some(format!("its lag is {lag} (records, or bytes of files)")),
             None if traffic(spout) >= FLAT_OUT * spout.tasks.len() as f64 => {
                 Some(format!("emits {:.0} tuples a second", traffic(spout)))
             }
