@@ -120,7 +120,7 @@ impl Figures {
                 add_gauges(&mut component.custom, &task.custom);
                 component.state = State::Idle;
             }
-            let (inputs, outputs) = streams(account);
+            let (inputs, outputs) = streams(account, has_detail(window));
             let (task, executor) = (task.task, task.executor);
             component.tasks.push(TaskMetrics { task, executor, worker, measures, inputs, outputs });
         }
@@ -137,7 +137,7 @@ fn component(info: &ComponentInfo, account: &Account) -> ComponentMetrics {
     let histograms = account.totals.histograms.iter();
     let histograms = histograms
         .map(|(name, all)| (name.to_string(), Custom::Histogram { values: spread(all, true) }));
-    let (inputs, outputs) = streams(account);
+    let (inputs, outputs) = streams(account, true);
     ComponentMetrics {
         id: info.id.clone(),
         kind: info.kind,
@@ -155,9 +155,9 @@ fn measures(account: &Account, has_percentiles: bool) -> Measures {
     Measures {
         counts: totals.counts,
         rates: totals.counts.combine(&totals.counts, |count, _| account.rate(count as f64)),
-        complete_latency: spread(&totals.complete, has_percentiles),
-        execute_latency: spread(&totals.execute, has_percentiles),
-        process_latency: spread(&totals.process, has_percentiles),
+        complete_latency: spread(&totals.complete(), has_percentiles),
+        execute_latency: spread(&totals.execute(), has_percentiles),
+        process_latency: spread(&totals.process(), has_percentiles),
         capacity: account.rate(totals.busy_secs).min(1.0),
         backpressure: account.rate(totals.backpressure_secs).min(1.0),
         ..Measures::default()
@@ -170,7 +170,7 @@ fn spread(values: &Distribution, has_percentiles: bool) -> Option<Spread> {
     Some(Spread { count: values.count(), mean: values.mean()?, p50, p90, p99, max })
 }
 
-fn streams(account: &Account) -> (Vec<Input>, Vec<Output>) {
+fn streams(account: &Account, has_percentiles: bool) -> (Vec<Input>, Vec<Output>) {
     let inputs = account.totals.inputs.iter().map(|((component, stream), taken)| Input {
         component: component.to_string(),
         stream: stream.to_string(),
@@ -178,12 +178,20 @@ fn streams(account: &Account) -> (Vec<Input>, Vec<Output>) {
         acked: taken.acked,
         failed: taken.failed,
         rate: account.rate(taken.executed as f64),
+        execute_latency: spread(&taken.execute, has_percentiles),
+        process_latency: spread(&taken.process, has_percentiles),
     });
-    let outputs = account.totals.outputs.iter().map(|(stream, sent)| Output {
-        stream: stream.to_string(),
-        emitted: sent.emitted,
-        transferred: sent.transferred,
-        rate: account.rate(sent.emitted as f64),
+    let outputs = account.totals.outputs.iter().map(|(stream, sent)| {
+        let trees = account.totals.trees.get(stream);
+        Output {
+            stream: stream.to_string(),
+            emitted: sent.emitted,
+            transferred: sent.transferred,
+            acked: trees.map_or(0, |trees| trees.acked),
+            failed: trees.map_or(0, |trees| trees.failed),
+            rate: account.rate(sent.emitted as f64),
+            complete_latency: trees.and_then(|trees| spread(&trees.complete, has_percentiles)),
+        }
     });
     (inputs.collect(), outputs.collect())
 }
@@ -239,7 +247,7 @@ fn whole(books: &Snapshot, components: &[ComponentMetrics]) -> Measures {
         all.backpressure = all.backpressure.max(measures.backpressure);
         add_levels(&mut all, measures);
     }
-    Measures { counts: totals.counts, complete_latency: spread(&totals.complete, true), ..all }
+    Measures { counts: totals.counts, complete_latency: spread(&totals.complete(), true), ..all }
 }
 
 fn edges(spec: &StormTopology, components: &[ComponentMetrics]) -> Vec<Edge> {

@@ -40,6 +40,7 @@ const ASSETS: &[(&str, &str)] = embed![
     "topology/graph/view.js",
     "topology/measures.js",
     "topology/page.js",
+    "topology/streams.js",
     "topology/tabs/configuration.js",
     "topology/tabs/errors.js",
     "topology/tabs/failures.js",

@@ -194,6 +194,10 @@ pub struct Input {
     pub failed: u64,
     /// Calls in a second.
     pub rate: f64,
+    /// The time in `execute`.
+    pub execute_latency: Option<Spread>,
+    /// The time from `execute` to the ack.
+    pub process_latency: Option<Spread>,
 }
 
 /// What was sent on one stream in the window.
@@ -205,8 +209,14 @@ pub struct Output {
     pub emitted: u64,
     /// Copies sent to tasks.
     pub transferred: u64,
+    /// A spout's trees that were acked.
+    pub acked: u64,
+    /// A spout's trees that failed.
+    pub failed: u64,
     /// Emits in a second.
     pub rate: f64,
+    /// A spout's time from an emit to the ack of its tree.
+    pub complete_latency: Option<Spread>,
 }
 
 /// One bolt's subscription to one stream.

@@ -17,9 +17,11 @@ fn of_a_topology() -> String {
     let task = json!({
         "component": "c", "task": 1, "executor": 1, "levels": {"lag": 1},
         "totals": {
-            "execute_latency": times, "process_latency": times, "complete_latency": times,
-            "inputs": [{"component": "c", "stream": "s", "executed": 1}],
-            "outputs": [{"stream": "s", "emitted": 1}],
+            "inputs": [{
+                "component": "c", "stream": "s", "executed": 1,
+                "execute_latency": times, "process_latency": times,
+            }],
+            "outputs": [{"stream": "s", "emitted": 1, "complete_latency": times}],
         },
         "custom": {"a": {"counter": 1}, "b": {"gauge": 1.0}, "c": {"histogram": times}},
     });

@@ -14,7 +14,7 @@ use squall::{ClusterSummary, TopologySummary};
 
 use self::exposition::{Exposition, Family, Labels};
 use crate::answers::Measures;
-use crate::sampler::{Ledger, Moment, Totals};
+use crate::sampler::{Ledger, Moment, Totals, Trees};
 use crate::{Console, Window, figures};
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -106,8 +106,6 @@ fn topology(out: &mut Exposition, summary: &TopologySummary, ledger: &Ledger, no
 fn component(out: &mut Exposition, labels: &Labels, totals: &Totals) {
     let counts = &totals.counts;
     for (family, count) in [
-        (("acked_total", "A spout's trees that were acked, or a bolt's acks."), counts.acked),
-        (("failed_total", "A spout's trees that failed, or a bolt's failures."), counts.failed),
         (("lost_total", "Untracked tuples that a bolt failed or died on."), counts.lost),
         (("retries_total", "Tuples that the engine emitted again."), counts.retries),
         (("dead_letters_total", "Tuples that the engine gave up on."), counts.dead_letters),
@@ -119,25 +117,37 @@ fn component(out: &mut Exposition, labels: &Labels, totals: &Totals) {
     }
     let family = ("backpressure_seconds_total", "The time that tasks were held back.");
     out.counter(family, labels, totals.backpressure_secs);
-    for (family, latency) in [
-        (("complete_latency_seconds", "From a spout's emit to its tree's ack."), &totals.complete),
-        (("execute_latency_seconds", "A bolt's time in execute."), &totals.execute),
-        (("process_latency_seconds", "From a bolt's execute to its ack."), &totals.process),
-    ] {
-        out.latency(family, labels, latency);
+    streams(out, labels, totals);
+    for (name, count) in totals.counters.iter() {
+        let labels = labels.with("name", name);
+        out.counter(("user_events_total", "A component's own counter."), &labels, count);
     }
+}
+
+fn streams(out: &mut Exposition, labels: &Labels, totals: &Totals) {
+    const ACKED: Family = ("acked_total", "A spout's trees that were acked, or a bolt's acks.");
+    const FAILED: Family = ("failed_total", "A spout's trees that failed, or a bolt's failures.");
     for ((source, stream), taken) in totals.inputs.iter() {
         let labels = labels.with("source", source).with("stream", stream);
         out.counter(("executed_total", "Calls to execute."), &labels, taken.executed);
+        out.counter(ACKED, &labels, taken.acked);
+        out.counter(FAILED, &labels, taken.failed);
+        let family = ("execute_latency_seconds", "A bolt's time in execute.");
+        out.latency(family, &labels, &taken.execute);
+        let family = ("process_latency_seconds", "From a bolt's execute to its ack.");
+        out.latency(family, &labels, &taken.process);
     }
+    // A spout's counters are there from zero, so that a rate shows its first failure.
+    let nothing_yet = totals.inputs.iter().next().is_none().then(Trees::default);
     for (stream, sent) in totals.outputs.iter() {
         let labels = labels.with("stream", stream);
         out.counter(("emitted_total", "Tuples emitted."), &labels, sent.emitted);
         out.counter(("transferred_total", "Copies sent to tasks."), &labels, sent.transferred);
-    }
-    for (name, count) in totals.counters.iter() {
-        let labels = labels.with("name", name);
-        out.counter(("user_events_total", "A component's own counter."), &labels, count);
+        let Some(trees) = totals.trees.get(stream).or(nothing_yet.as_ref()) else { continue };
+        out.counter(ACKED, &labels, trees.acked);
+        out.counter(FAILED, &labels, trees.failed);
+        let family = ("complete_latency_seconds", "From a spout's emit to its tree's ack.");
+        out.latency(family, &labels, &trees.complete);
     }
 }
 
@@ -163,7 +173,10 @@ fn levels(out: &mut Exposition, labels: &Labels, ledger: &Ledger, now: Moment) {
                 ("oldest_held_seconds", "How long it has had the oldest."),
                 Some(all.oldest_held_secs),
             ),
-            (("source_lag", "How far a spout is behind its source."), all.lag.map(|it| it as f64)),
+            (
+                ("source_lag", "How far a spout is behind its source: records, or bytes of files."),
+                all.lag.map(|it| it as f64),
+            ),
         ];
         for (family, level) in levels {
             level.into_iter().for_each(|level| out.gauge(family, &labels, level));

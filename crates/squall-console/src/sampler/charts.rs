@@ -69,9 +69,9 @@ impl Tier {
                 from: then.until,
                 until: now.until,
             });
-            let (points, Totals { counts, execute, complete, .. }) =
-                (self.components.entry(id.clone()).or_default(), &step.totals);
-            let latency = if execute.count() > 0 { execute } else { complete };
+            let (points, totals) = (self.components.entry(id.clone()).or_default(), &step.totals);
+            let (counts, execute) = (&totals.counts, totals.execute());
+            let latency = if execute.is_empty() { totals.complete() } else { execute };
             let point = match points.back() {
                 // No report came in this step, which does not mean that nothing was done.
                 Some(last) if step.secs() <= 0.0 => Point { time_ms, ..last.clone() },
@@ -100,7 +100,8 @@ impl Tier {
             push(points, point);
         }
         if is_known {
-            let (p50, p99) = (whole.complete.quantile(0.5), whole.complete.quantile(0.99));
+            let complete = whole.complete();
+            let (p50, p99) = (complete.quantile(0.5), complete.quantile(0.99));
             push(&mut self.topology, Point { p50, p99, ..sum });
         }
     }

@@ -18,7 +18,7 @@ use squall::internal::ErrorCode;
 
 pub(crate) use ledger::{Ledger, has_detail};
 pub(crate) use past::{Account, Snapshot};
-pub(crate) use totals::{Rising, Totals};
+pub(crate) use totals::{Rising, Totals, Trees};
 
 use crate::Cluster;
 

@@ -13,8 +13,8 @@ fn at(second: u64) -> Moment {
     Moment { secs: second as f64, ms: EPOCH_MS + second * 1000 }
 }
 
-/// A process whose one task, of `component`, executes 100 tuples a second at 4 ms each. It fails
-/// one each second, and has that as a dead letter.
+/// A process whose one task, of `component`, executes 100 tuples a second at 4 ms each: 75 of
+/// one stream at 1 ms, and 25 of another at 13. It fails one each second, and has that as a dead letter.
 fn worker(component: &str, task: i32, started_ms: u64, age: u64) -> WorkerState {
     let example = |n| json!({"time_ms": started_ms + n * 1000, "error": format!("no {n}")});
     let letter = |n| {
@@ -26,7 +26,8 @@ fn worker(component: &str, task: i32, started_ms: u64, age: u64) -> WorkerState 
         "started_ms": started_ms,
         "elapsed_secs": age,
         "tasks": [{"component": component, "task": task, "executor": task, "levels": {"held": 1},
-                   "totals": {"counts": {"executed": 100 * age}, "busy_secs": 0.4 * age as f64}}],
+                   "totals": {"counts": {"executed": 100 * age}, "busy_secs": 0.4 * age as f64,
+                              "inputs": [{"stream": "quick"}, {"stream": "slow"}]}}],
         "causes": [{"key": "k", "spout": "in", "kind": "failed", "component": component,
                     "count": age, "first_ms": started_ms,
                     "examples": Vec::from_iter(latest.clone().map(example))}],
@@ -34,7 +35,8 @@ fn worker(component: &str, task: i32, started_ms: u64, age: u64) -> WorkerState 
         "tapped": Vec::from_iter(latest.map(letter)),
     }))
     .unwrap();
-    metrics.tasks[0].totals.execute_latency.record(0.004, 100 * age);
+    metrics.tasks[0].totals.inputs[0].execute_latency.record(0.001, 75 * age);
+    metrics.tasks[0].totals.inputs[1].execute_latency.record(0.013, 25 * age);
     let report = Report { metrics: Some(Arc::new(metrics)), ..Report::default() };
     WorkerState { report: Some(report), ..WorkerState::default() }
 }
@@ -128,8 +130,10 @@ fn a_long_window_has_exact_counts_and_true_means() {
     for account in [&books.components["work"], books.tasks.values().next().unwrap()] {
         assert!((550.0..=650.0).contains(&account.secs()), "{}", account.secs());
         assert_eq!(account.totals.counts.executed, 100 * account.secs() as u64);
-        assert_eq!(account.totals.execute.count(), account.totals.counts.executed);
-        assert!((account.totals.execute.mean().unwrap() - 0.004).abs() < 1e-9);
+        assert_eq!(account.totals.execute().count(), account.totals.counts.executed);
+        assert!((account.totals.execute().mean().unwrap() - 0.004).abs() < 1e-9);
+        let means = account.totals.inputs.iter().map(|(_, it)| it.execute.mean().unwrap());
+        assert_eq!(Vec::from_iter(means.map(|secs| (secs * 1e6).round())), [1000.0, 13_000.0]);
     }
     let steps = |secs| {
         let history = ledger.charts.history(None, Window::Last(secs), at(1500));

@@ -69,22 +69,20 @@ rising_by_field! {
         emitted, transferred, executed, acked, failed, lost, retries, dead_letters, late, errors,
         restarts
     }
-    Taken { executed, acked, failed }
+    Taken { executed, acked, failed, execute, process }
     Sent { emitted, transferred }
+    Trees { acked, failed, complete }
     Events { checkpoints, rollbacks, worker_restarts }
-    Totals {
-        counts, busy_secs, backpressure_secs, execute, process, complete, inputs, outputs, counters,
-        histograms
-    }
+    Totals { counts, busy_secs, backpressure_secs, inputs, outputs, trees, counters, histograms }
 }
 
 /// A sorted list, since a map of one or two entries would be mostly empty room.
 #[derive(Clone, Debug)]
-pub(crate) struct Keyed<K, V>(Vec<(K, V)>);
+pub(crate) struct Keyed<K, V>(Box<[(K, V)]>);
 
 impl<K, V> Default for Keyed<K, V> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(Box::default())
     }
 }
 
@@ -100,9 +98,27 @@ impl<K: Clone + Ord, V: Rising> Keyed<K, V> {
     pub(crate) fn add_to(&mut self, key: &K, more: &V) {
         match self.position(key) {
             Ok(at) => self.0[at].1.add(more),
-            Err(at) if self.0.len() < MOST_KEYS => self.0.insert(at, (key.clone(), more.clone())),
+            Err(at) if self.0.len() < MOST_KEYS => {
+                let mut entries = std::mem::take(&mut self.0).into_vec();
+                entries.reserve_exact(1);
+                entries.insert(at, (key.clone(), more.clone()));
+                self.0 = entries.into();
+            }
             Err(_) => {}
         }
+    }
+
+    fn merged(&self, latency: fn(&V) -> &Distribution) -> Distribution {
+        let mut all = Distribution::default();
+        self.iter().for_each(|(_, each)| all.merge(latency(each)));
+        all
+    }
+
+    fn less(&self, earlier: &Self, since: impl Fn(&V, &V) -> V) -> Self {
+        let added = |(key, now): &(K, V)| {
+            (key.clone(), earlier.get(key).map_or_else(|| now.clone(), |then| since(now, then)))
+        };
+        Self(self.iter().map(added).collect())
     }
 
     fn position(&self, key: &K) -> Result<usize, usize> {
@@ -116,10 +132,7 @@ impl<K: Clone + Ord, V: Rising> Rising for Keyed<K, V> {
     }
 
     fn since(&self, earlier: &Self) -> Self {
-        let added = |(key, now): &(K, V)| {
-            (key.clone(), earlier.get(key).map_or_else(|| now.clone(), |then| now.since(then)))
-        };
-        Self(self.iter().map(added).collect())
+        self.less(earlier, V::since)
     }
 }
 
@@ -129,6 +142,8 @@ pub(crate) struct Taken {
     pub(crate) executed: u64,
     pub(crate) acked: u64,
     pub(crate) failed: u64,
+    pub(crate) execute: Distribution,
+    pub(crate) process: Distribution,
 }
 
 /// On one stream.
@@ -136,6 +151,14 @@ pub(crate) struct Taken {
 pub(crate) struct Sent {
     pub(crate) emitted: u64,
     pub(crate) transferred: u64,
+}
+
+/// A spout's, on one stream.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Trees {
+    pub(crate) acked: u64,
+    pub(crate) failed: u64,
+    pub(crate) complete: Distribution,
 }
 
 /// What happens to a topology as a whole.
@@ -152,12 +175,11 @@ pub(crate) struct Totals {
     pub(crate) counts: Tally<u64>,
     pub(crate) busy_secs: f64,
     pub(crate) backpressure_secs: f64,
-    pub(crate) execute: Distribution,
-    pub(crate) process: Distribution,
-    pub(crate) complete: Distribution,
     /// By component and stream.
     pub(crate) inputs: Keyed<(Name, Name), Taken>,
     pub(crate) outputs: Keyed<Name, Sent>,
+    /// Only of the streams that have had any, so that a bolt's outputs take no room for them.
+    pub(crate) trees: Keyed<Name, Trees>,
     pub(crate) counters: Keyed<Name, u64>,
     pub(crate) histograms: Keyed<Name, Distribution>,
 }
@@ -181,21 +203,28 @@ impl Totals {
             },
             busy_secs: given.busy_secs,
             backpressure_secs: given.backpressure_secs,
-            execute: given.execute_latency.clone(),
-            process: given.process_latency.clone(),
-            complete: given.complete_latency.clone(),
             ..Self::default()
         };
         for input in &given.inputs {
-            let taken =
-                Taken { executed: input.executed, acked: input.acked, failed: input.failed };
+            let taken = Taken {
+                executed: input.executed,
+                acked: input.acked,
+                failed: input.failed,
+                execute: input.execute_latency.clone(),
+                process: input.process_latency.clone(),
+            };
             totals.inputs.add_to(&((*input.component).into(), (*input.stream).into()), &taken);
             totals.counts.acked.add(&input.acked);
             totals.counts.failed.add(&input.failed);
         }
         for output in &given.outputs {
             let sent = Sent { emitted: output.emitted, transferred: output.transferred };
-            totals.outputs.add_to(&(*output.stream).into(), &sent);
+            let (stream, complete) = (Name::from(&*output.stream), output.complete_latency.clone());
+            totals.outputs.add_to(&stream, &sent);
+            if output.acked > 0 || output.failed > 0 || !complete.is_empty() {
+                let trees = Trees { acked: output.acked, failed: output.failed, complete };
+                totals.trees.add_to(&stream, &trees);
+            }
             totals.counts.transferred.add(&output.transferred);
         }
         for (name, metric) in &task.custom {
@@ -212,12 +241,26 @@ impl Totals {
     pub(crate) fn add_to_whole(&self, whole: &mut Self, is_spout: bool) {
         let of_bolt = Tally { emitted: 0, acked: 0, failed: 0, ..self.counts };
         whole.counts.add(if is_spout { &self.counts } else { &of_bolt });
-        whole.complete.merge(&self.complete);
+        whole.trees.add(&self.trees);
+    }
+
+    pub(crate) fn execute(&self) -> Distribution {
+        self.inputs.merged(|taken| &taken.execute)
+    }
+
+    pub(crate) fn process(&self) -> Distribution {
+        self.inputs.merged(|taken| &taken.process)
+    }
+
+    pub(crate) fn complete(&self) -> Distribution {
+        self.trees.merged(|trees| &trees.complete)
     }
 
     /// Keeps only the count and the mean of each latency, which take little room.
     pub(crate) fn forget_percentiles(&mut self) {
-        for latency in [&mut self.execute, &mut self.process, &mut self.complete] {
+        let inputs =
+            self.inputs.0.iter_mut().flat_map(|(_, it)| [&mut it.execute, &mut it.process]);
+        for latency in inputs.chain(self.trees.0.iter_mut().map(|(_, it)| &mut it.complete)) {
             let all = std::mem::take(latency);
             latency.record(all.mean().unwrap_or(0.0), all.count());
         }
@@ -230,11 +273,15 @@ impl Totals {
             added.record(now.sum().since(&then.sum()) / count as f64, count);
             added
         };
-        Self {
-            execute: added(&self.execute, &earlier.execute),
-            process: added(&self.process, &earlier.process),
-            complete: added(&self.complete, &earlier.complete),
-            ..self.since(earlier)
-        }
+        let inputs = self.inputs.less(&earlier.inputs, |now, then| Taken {
+            execute: added(&now.execute, &then.execute),
+            process: added(&now.process, &then.process),
+            ..now.since(then)
+        });
+        let trees = self.trees.less(&earlier.trees, |now, then| Trees {
+            complete: added(&now.complete, &then.complete),
+            ..now.since(then)
+        });
+        Self { inputs, trees, ..self.since(earlier) }
     }
 }

@@ -46,11 +46,13 @@ fn spout(stats: &Stats, it: &ComponentMetrics) -> Value {
         // Here alone Storm gives a latency as a number.
         joined([row, json!({"completeLatency": mean_ms(then.measures.complete_latency)})])
     });
-    // Verdicts are not kept by stream. They go to the busiest, so that sums over streams are right.
-    let busiest = it.outputs.iter().max_by_key(|output| output.emitted);
     let outputs = it.outputs.iter().map(|output| {
-        let measures = (busiest == Some(output)).then_some(&it.measures);
-        joined([measured(it.kind, measures.as_slice(), 0.0), emits(output)])
+        let trees = json!({
+            "acked": output.acked,
+            "failed": output.failed,
+            "completeLatency": decimal(mean_ms(output.complete_latency)),
+        });
+        joined([emits(output), trees])
     });
     json!({
         "componentType": "spout",
@@ -67,8 +69,8 @@ fn bolt(stats: &Stats, it: &ComponentMetrics) -> Value {
             "executed": input.executed,
             "acked": input.acked,
             "failed": input.failed,
-            "executeLatency": decimal(mean_ms(it.measures.execute_latency)),
-            "processLatency": decimal(mean_ms(it.measures.process_latency)),
+            "executeLatency": decimal(mean_ms(input.execute_latency)),
+            "processLatency": decimal(mean_ms(input.process_latency)),
         })
     });
     json!({

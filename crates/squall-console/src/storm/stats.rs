@@ -60,12 +60,8 @@ pub(super) fn measured(kind: ComponentKind, parts: &[&Measures], capacity: f64) 
     let sum = |count: fn(&Tally<u64>) -> u64| {
         parts.iter().map(|part| count(&part.counts)).fold(0, u64::saturating_add)
     };
-    let latency = |of: fn(&Measures) -> _| {
-        let spreads = Vec::from_iter(parts.iter().map(|part| of(part)));
-        let weight = |it: &Option<Spread>| it.map_or(0.0, |it| it.count as f64);
-        let all: f64 = spreads.iter().map(weight).sum();
-        decimal(spreads.iter().fold(0.0, |sum, it| sum + mean_ms(*it) * weight(it)) / all.max(1.0))
-    };
+    let latency =
+        |of: fn(&Measures) -> _| decimal(mean_ms(pooled(parts.iter().map(|part| of(part)))));
     let counts = json!({
         "emitted": sum(|it| it.emitted),
         "transferred": sum(|it| it.transferred),
@@ -84,16 +80,24 @@ pub(super) fn measured(kind: ComponentKind, parts: &[&Measures], capacity: f64) 
     joined([counts, of_kind])
 }
 
+/// The count and the mean of several latencies taken as one. Storm shows no percentiles.
+fn pooled(parts: impl Iterator<Item = Option<Spread>>) -> Option<Spread> {
+    let (count, sum) = parts.flatten().fold((0_u64, 0.0), |(count, sum), part| {
+        (count.saturating_add(part.count), sum + part.mean * part.count as f64)
+    });
+    (count > 0).then(|| Spread { count, mean: sum / count as f64, ..Spread::default() })
+}
+
 fn leave_out_system_streams(component: &mut ComponentMetrics) {
     let ComponentMetrics { measures, inputs, outputs, tasks, .. } = component;
-    leave_out(&mut measures.counts, inputs, outputs);
+    leave_out(measures, inputs, outputs);
     for task in tasks {
-        leave_out(&mut task.measures.counts, &mut task.inputs, &mut task.outputs);
+        leave_out(&mut task.measures, &mut task.inputs, &mut task.outputs);
     }
 }
 
-fn leave_out(counts: &mut Tally<u64>, inputs: &mut Vec<Input>, outputs: &mut Vec<Output>) {
-    let is_system = |stream: &str| stream.starts_with("__");
+fn leave_out(measures: &mut Measures, inputs: &mut Vec<Input>, outputs: &mut Vec<Output>) {
+    let (counts, is_system) = (&mut measures.counts, |stream: &str| stream.starts_with("__"));
     for input in inputs.extract_if(.., |input| is_system(&input.stream)) {
         counts.executed = counts.executed.saturating_sub(input.executed);
         counts.acked = counts.acked.saturating_sub(input.acked);
@@ -103,4 +107,6 @@ fn leave_out(counts: &mut Tally<u64>, inputs: &mut Vec<Input>, outputs: &mut Vec
         counts.emitted = counts.emitted.saturating_sub(output.emitted);
         counts.transferred = counts.transferred.saturating_sub(output.transferred);
     }
+    measures.execute_latency = pooled(inputs.iter().map(|input| input.execute_latency));
+    measures.process_latency = pooled(inputs.iter().map(|input| input.process_latency));
 }

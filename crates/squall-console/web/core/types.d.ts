@@ -144,8 +144,29 @@ export interface ComponentMetrics extends Measures {
   id: string;
   kind: ComponentInfo["kind"];
   state: string;
+  inputs: Input[];
+  outputs: Output[];
   custom: Record<string, Custom>;
   tasks: (Measures & { task: number; worker: number })[];
+}
+
+export interface Input {
+  component: string;
+  stream: string;
+  executed: number;
+  acked: number;
+  failed: number;
+  execute_latency: Spread | null;
+  process_latency: Spread | null;
+}
+
+export interface Output {
+  stream: string;
+  emitted: number;
+  transferred: number;
+  acked: number;
+  failed: number;
+  complete_latency: Spread | null;
 }
 
 export type Custom =

@@ -51,7 +51,7 @@ pub struct TaskMetrics {
     pub custom: BTreeMap<String, CustomMetric>,
 }
 
-/// What a task has done.
+/// What a task has done. Its latencies are those of its streams, merged.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TaskTotals {
@@ -61,15 +61,6 @@ pub struct TaskTotals {
     pub busy_secs: f64,
     /// The time that it was held back by those after it, a wait still under way included.
     pub backpressure_secs: f64,
-    /// A bolt's time in `execute`.
-    #[serde(skip_serializing_if = "Distribution::is_empty")]
-    pub execute_latency: Distribution,
-    /// A bolt's time from `execute` to its ack.
-    #[serde(skip_serializing_if = "Distribution::is_empty")]
-    pub process_latency: Distribution,
-    /// A spout's time from its emit to the ack of the tree.
-    #[serde(skip_serializing_if = "Distribution::is_empty")]
-    pub complete_latency: Distribution,
     /// A bolt's inputs, with its ticks.
     pub inputs: Vec<InputTotals>,
     /// Its output streams.
@@ -77,7 +68,7 @@ pub struct TaskTotals {
 }
 
 /// What a bolt's task has taken from one stream.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct InputTotals {
     /// The component that emits it.
@@ -90,10 +81,16 @@ pub struct InputTotals {
     pub acked: u64,
     /// Tuples that it failed, dropped or died on.
     pub failed: u64,
+    /// The time in `execute`.
+    #[serde(skip_serializing_if = "Distribution::is_empty")]
+    pub execute_latency: Distribution,
+    /// The time from `execute` to the ack.
+    #[serde(skip_serializing_if = "Distribution::is_empty")]
+    pub process_latency: Distribution,
 }
 
 /// What a task has sent on one stream.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OutputTotals {
     /// The stream.
@@ -102,6 +99,13 @@ pub struct OutputTotals {
     pub emitted: u64,
     /// Copies sent to tasks.
     pub transferred: u64,
+    /// A spout's trees that it heard `ack` for.
+    pub acked: u64,
+    /// A spout's trees that it heard `fail` for, or that were open when it died.
+    pub failed: u64,
+    /// A spout's time from its emit to the ack of the tree.
+    #[serde(skip_serializing_if = "Distribution::is_empty")]
+    pub complete_latency: Distribution,
 }
 
 /// What waits at a task.

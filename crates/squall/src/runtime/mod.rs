@@ -17,7 +17,7 @@ mod task;
 mod trace;
 mod transport;
 
-pub(crate) use ack::{AckSender, AckUpdate, NewTree, Record, Ticket, Trees};
+pub(crate) use ack::{AckSender, AckUpdate, NewTree, Origin, Record, Ticket, Trees};
 #[cfg(feature = "tokio")]
 pub(crate) use emit::undeclared_stream;
 pub(crate) use emit::{DeadLetter, Emitter, Parent};

@@ -88,10 +88,10 @@ fn rough_size(task: &TaskMetrics) -> usize {
         CustomMetric::Histogram(values) => Some(values),
         _ => None,
     });
-    let spreads =
-        own.chain([&totals.execute_latency, &totals.process_latency, &totals.complete_latency]);
+    let inputs = totals.inputs.iter().flat_map(|it| [&it.execute_latency, &it.process_latency]);
+    let spreads = own.chain(inputs).chain(totals.outputs.iter().map(|it| &it.complete_latency));
     let buckets: usize = spreads.map(|spread| spread.buckets().count()).sum();
-    600 + 150 * (totals.inputs.len() + totals.outputs.len() + task.custom.len()) + 16 * buckets
+    500 + 250 * (totals.inputs.len() + totals.outputs.len() + task.custom.len()) + 16 * buckets
 }
 
 /// What each worker of a topology in this process would tell a launcher now.

@@ -137,8 +137,8 @@ time.sleep(0.3)";
 
     let task =
         || squall::internal::reports_of(&chain)[0].metrics.as_ref().unwrap().tasks[0].clone();
-    eventually("the call is timed", || task().totals.execute_latency.sum() >= 0.3);
-    assert_eq!(task().totals.execute_latency.count(), 1);
+    eventually("the call is timed", || task().totals.inputs[0].execute_latency.sum() >= 0.3);
+    assert_eq!(task().totals.inputs[0].execute_latency.count(), 1);
     assert!(task().totals.busy_secs >= 0.3);
 
     chain.send_many(1, "hold()");

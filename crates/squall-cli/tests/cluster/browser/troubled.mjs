@@ -38,6 +38,11 @@ test("it names the slow, the failing and the silent bolt, and blames no other", 
     await sees(region(page, "Throughput"), /Acked\s*[1-9]/);
     await sees(region(page, "Throughput"), "Retried");
     await sees(region(page, "Complete latency"), /p99\s*[\d.]+ m?s/);
+
+    await press(box(page, "fraud-check"));
+    await sees(region(page, "Input streams").getByRole("row", { name: /^route default/ }), /[\d.]+ m?s/);
+    await press(box(page, "orders"));
+    await sees(region(page, "Output streams").getByRole("row", { name: /^default/ }), /[\d.]+ m?s/);
   }));
 
 test("each view has its content, and markup in values and errors stays text", () =>

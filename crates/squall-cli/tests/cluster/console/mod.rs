@@ -5,6 +5,7 @@ mod local;
 mod metrics;
 mod prometheus;
 mod standby;
+mod streams;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

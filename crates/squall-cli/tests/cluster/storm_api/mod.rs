@@ -102,7 +102,8 @@ fn check_the_components(cluster: &Cluster, path: &str) {
     shapes::check(&spout, "spout page");
     assert_eq!([&spout["componentType"], &spout["componentErrors"]], [&json!("spout"), &json!([])]);
     let all_time = row(&spout["spoutSummary"], "window", ":all-time");
-    assert_eq!(row(&spout["outputStats"], "stream", "default")["acked"], all_time["acked"]);
+    let acked = |stream| row(&spout["outputStats"], "stream", stream)["acked"].as_u64().unwrap();
+    assert_eq!(all_time["acked"], acked("default") + acked("dead_letter"));
 
     let bolt = get(cluster, &format!("{path}/component/charge"));
     shapes::check(&bolt, "bolt page");

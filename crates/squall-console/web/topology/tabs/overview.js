@@ -11,6 +11,7 @@ import { componentLink, describeState } from "../components.js";
 import { findings } from "../findings.js";
 import { graph } from "../graph/view.js";
 import { chooseWindow, measureColumns } from "../measures.js";
+import { streams } from "../streams.js";
 
 /** @import { History, Metrics } from "../../core/types.js" */
 /** @import { MakeTab, Topology, TopologyRoute } from "./tab.js" */
@@ -43,6 +44,7 @@ export function overview(route) {
             { label: "p50", colour: "accent", value: (point) => point.p50 },
             { label: "p99", colour: "quiet", value: (point) => point.p99 },
           ], format.latency)),
+        chosen && streams(route, chosen),
         components(route, topology),
         progress(topology.metrics),
       ];

@@ -13,11 +13,21 @@ pub struct BatchOutputCollector<'a> {
     emitter: &'a mut Emitter,
     anchor: &'a dyn Anchors,
     batch_id: u64,
+    last_stream: Option<usize>,
 }
 
 impl<'a> BatchOutputCollector<'a> {
     pub(crate) fn new(emitter: &'a mut Emitter, anchor: &'a dyn Anchors, batch_id: u64) -> Self {
-        Self { emitter, anchor, batch_id }
+        Self { emitter, anchor, batch_id, last_stream: None }
+    }
+
+    /// The position of the stream of its last emit, under which a spout's batch is measured.
+    pub(crate) fn last_stream(&self) -> Option<usize> {
+        self.last_stream
+    }
+
+    fn turn_to(&mut self, stream: &str) -> Result<usize> {
+        Ok(*self.last_stream.insert(self.emitter.stream(stream)?))
     }
 
     /// The id that the spout gave the batch. For a transaction, its transaction id.
@@ -27,12 +37,14 @@ impl<'a> BatchOutputCollector<'a> {
 
     /// Emits on the default stream.
     pub fn emit(&mut self, values: impl IntoValues) -> Result<()> {
+        self.last_stream = Some(Emitter::DEFAULT);
         self.emitter.emit(Emitter::DEFAULT, &self.anchor, &values)
     }
 
     /// Emits on a named stream.
     pub fn emit_to(&mut self, stream: &str, values: impl IntoValues) -> Result<()> {
-        self.emitter.emit(self.emitter.stream(stream)?, &self.anchor, &values)
+        let stream = self.turn_to(stream)?;
+        self.emitter.emit(stream, &self.anchor, &values)
     }
 
     /// Emits to one task, on a stream that is declared direct.
@@ -42,6 +54,7 @@ impl<'a> BatchOutputCollector<'a> {
         stream: &str,
         values: impl IntoValues,
     ) -> Result<()> {
+        self.turn_to(stream)?;
         self.emitter.emit_direct(task, stream, &self.anchor, &values)
     }
 
@@ -51,6 +64,7 @@ impl<'a> BatchOutputCollector<'a> {
         stream: &str,
         values: impl IntoValues,
     ) -> Result<Vec<TaskId>> {
+        self.turn_to(stream)?;
         self.emitter.emit_with_tasks(stream, &self.anchor, &values)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::BatchOutputCollector;
 use crate::component::{FailKind, Failure, Unanchored};
 use crate::error::Result;
-use crate::runtime::{DeadLetter, Emitter, NewTree, Record, TaskCore, Ticket, Trees};
+use crate::runtime::{DeadLetter, Emitter, NewTree, Origin, Record, TaskCore, Ticket, Trees};
 use crate::tuple::{DEFAULT_STREAM, IntoValues, TaskId, Values};
 
 /// Emits tuples for a [`Spout`](crate::Spout) whose message ids are `Id`.
@@ -19,14 +19,18 @@ pub struct SpoutOutputCollector<Id> {
     pub(crate) trees: Trees<Id>,
     /// Whether the engine may have to emit a tuple again.
     keeps_values: bool,
+    /// The stream whose tickets need only their ids. None is, if values are kept.
+    plain_stream: usize,
 }
 
 impl<Id> SpoutOutputCollector<Id> {
     pub(crate) fn new(task: &Arc<TaskCore>, trees: Trees<Id>) -> Result<Self, Failure> {
+        let keeps_values = task.settings().retries.is_some();
         Ok(Self {
             emitter: Emitter::new(task)?,
             trees,
-            keeps_values: task.settings().retries.is_some(),
+            keeps_values,
+            plain_stream: if keeps_values { usize::MAX } else { task.meter().usual_output },
         })
     }
 
@@ -85,7 +89,10 @@ impl<Id> SpoutOutputCollector<Id> {
         let values = Values::capture(&values, &task.component().streams[Emitter::DEFAULT].fields)?;
         let letter = DeadLetter::new(task, DEFAULT_STREAM, values, error.to_string());
         let reason = task.reason(FailKind::Failed, letter.error.clone());
-        let ticket = self.ticket(id.into(), Emitter::DEFAULT, None, &letter.values);
+        let ticket = match id.into() {
+            Some(id) if !self.keeps_values => Some(self.ticket_aside(id, Origin::DeadLetters)),
+            id => self.ticket(id, Emitter::DEFAULT, None, &letter.values),
+        };
         let ticket = ticket.map(|ticket| ticket.given_up(reason));
         self.tracking(ticket, |emitter, tree| emitter.dead_letter(tree, &letter))
     }
@@ -115,11 +122,14 @@ impl<Id> SpoutOutputCollector<Id> {
         fill: impl FnOnce(&mut BatchOutputCollector) -> Result<(), E>,
     ) -> Result<(), E> {
         let (tree, end) = self.trees.begin_batch(id, batch_id, self.emitter.task().now());
-        if let Err(failure) =
-            fill(&mut BatchOutputCollector::new(&mut self.emitter, &tree, batch_id))
-        {
+        let mut batch = BatchOutputCollector::new(&mut self.emitter, &tree, batch_id);
+        if let Err(failure) = fill(&mut batch) {
             self.trees.cancel(tree);
             return Err(failure);
+        }
+        if let Some(stream) = batch.last_stream() {
+            let origin = Origin::Stream(stream as u32);
+            self.trees.with(|ledger| ledger.set_origin_of_batch(end.tree, origin));
         }
         self.emitter.send_batch_end(end, &tree);
         self.trees.launch(tree, self.emitter.fresh_time());
@@ -138,8 +148,16 @@ impl<Id> SpoutOutputCollector<Id> {
 
     /// Records why a tuple could not be emitted, and counts it as failed.
     pub(crate) fn give_up_on_tuple(&mut self, error: crate::Error) {
-        self.emitter.task().counters().failed.add(1);
+        self.count_as_failed(DEFAULT_STREAM);
         self.report_error(error);
+    }
+
+    /// For a tuple that could not be emitted, perhaps because there is no such stream.
+    pub(crate) fn count_as_failed(&self, stream: &str) {
+        let (task, position) = (self.emitter.task(), self.emitter.stream(stream).ok());
+        let declared = position.filter(|at| task.component().streams[*at].declared);
+        let origin = declared.map_or(Origin::Usual, |at| Origin::Stream(at as u32));
+        task.meter().count_verdicts(origin, 0, 1);
     }
 
     #[inline(always)]
@@ -161,17 +179,28 @@ impl<Id> SpoutOutputCollector<Id> {
 
     #[inline(always)]
     fn ticket(
-        &self,
+        &mut self,
         id: Option<Id>,
         stream: usize,
         direct: Option<TaskId>,
         values: &impl IntoValues,
     ) -> Option<Ticket<Id>> {
+        let id = id?;
+        if stream == self.plain_stream {
+            return Some(Ticket::new(id, None));
+        }
+        if !self.keeps_values {
+            return Some(self.ticket_aside(id, Origin::Stream(stream as u32)));
+        }
         // Values that cannot be copied cannot be emitted either, and the emit says why.
-        let fields = || &self.emitter.task().component().streams[stream].fields;
-        let record =
-            || Some(Record { stream, direct, values: Values::capture(values, fields()).ok()? });
-        id.map(|id| Ticket::new(id, if self.keeps_values { record() } else { None }))
+        let values =
+            Values::capture(values, &self.emitter.task().component().streams[stream].fields);
+        Some(Ticket::new(id, values.ok().map(|values| Record { stream, direct, values })))
+    }
+
+    #[inline(never)]
+    fn ticket_aside(&mut self, id: Id, origin: Origin) -> Ticket<Id> {
+        self.trees.with(|ledger| ledger.ticket_aside(id, origin))
     }
 
     #[inline(always)]

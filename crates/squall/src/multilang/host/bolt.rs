@@ -14,17 +14,19 @@ use recovery::Recovery;
 
 use super::holdings::{Holding, Holdings};
 use super::session::Session;
+use super::timer::Timer;
 use super::window::Window;
 use crate::component::{Bolt, Component, Failure, Hooks, Input, OutputCollector, TopologyContext};
 use crate::config::seconds;
 use crate::multilang::ShellComponent;
 use crate::multilang::protocol::{HEARTBEAT_STREAM, write::Message};
 use crate::time::Time;
-use crate::tuple::{SYSTEM_COMPONENT, TICK_STREAM, TaskId, Tuple, Value};
+use crate::tuple::{GlobalStreamId, SYSTEM_COMPONENT, TICK_STREAM, TaskId, Tuple, Value};
 
 pub(super) struct ShellBolt {
     session: Session,
     window: Window,
+    timer: Timer,
     holdings: Holdings,
     flush: Flush,
     recovery: Recovery,
@@ -43,6 +45,7 @@ impl ShellBolt {
         let now = session.task.now();
         let window = Window::new(session.task.settings().shell.max_pending, now);
         Ok(Self {
+            timer: Timer::new(session.task.meter()),
             session,
             window,
             holdings: Holdings::default(),
@@ -66,6 +69,8 @@ impl ShellBolt {
             .map_err(|why| format!("cannot send a tuple to its child: {why}"))?;
         let bytes = self.session.outgoing.len() - before;
         self.last_tuple = self.window.on_sent(self.now);
+        let stream = input.source_global_stream_id();
+        self.timer.on_sent(self.session.task.meter(), self.last_tuple, stream);
         self.flush.on_tuple();
         Ok(bytes)
     }
@@ -80,8 +85,11 @@ impl ShellBolt {
 
     fn send_tick(&mut self) {
         let Some(interval) = self.session.task.settings().tick_interval else { return };
+        let (number, ticks) =
+            (self.window.on_sent(self.now), GlobalStreamId::new(SYSTEM_COMPONENT, TICK_STREAM));
+        self.timer.on_sent(self.session.task.meter(), number, &ticks);
         Message::new(&mut self.session.outgoing)
-            .id(-self.window.on_sent(self.now))
+            .id(-number)
             .text("comp", SYSTEM_COMPONENT)
             .text("stream", TICK_STREAM)
             .number("task", TaskId::SYSTEM.get())
@@ -103,15 +111,12 @@ impl ShellBolt {
 
     fn exchange(&mut self, out: &mut OutputCollector) -> Result<(), Failure> {
         self.now = self.session.task.now();
-        let (read_before, since) = self.window.progress();
+        let since = self.window.reading_since();
         while !self.session.task.mailbox().is_congested() {
             let Some(message) = self.session.next_message()? else { break };
             self.on_message(message, out);
         }
-        if let calls @ 1.. = self.window.progress().0 - read_before {
-            let each = (self.now - since).as_secs_f64() / calls as f64;
-            self.session.task.meter().times.lock().execute.record(each, calls as u64);
-        }
+        self.timer.on_read(self.session.task.meter(), self.window.last_read(), self.now - since);
         if let Some(end) = self.session.end() {
             return Err(self.session.death_by(end));
         }
@@ -196,7 +201,7 @@ impl Hooks for ShellBolt {
     }
 
     fn room(&self) -> usize {
-        if self.recovery.is_under_way() { 0 } else { self.child_room() }
+        if self.recovery.is_under_way() { 0 } else { self.child_room().min(self.timer.room()) }
     }
 
     fn is_busy(&self) -> bool {

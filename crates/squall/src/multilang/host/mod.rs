@@ -12,6 +12,7 @@ mod pipes;
 mod process;
 mod session;
 mod spout;
+mod timer;
 mod turns;
 mod window;
 

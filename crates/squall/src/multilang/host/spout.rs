@@ -11,6 +11,7 @@ use crate::component::{SpoutOutputCollector, TopologyContext};
 use crate::multilang::ShellComponent;
 use crate::multilang::protocol::{Emit, FromChild, write::Message};
 use crate::time::Time;
+use crate::tuple::DEFAULT_STREAM;
 
 /// The JSON that the child gave, which it gets back byte for byte.
 type Id = Box<[u8]>;
@@ -90,9 +91,9 @@ impl ShellSpout {
         self.turns.on_emit();
         if let Err(reason) = emitted {
             out.report_error(reason);
-            let counters = self.session.task.counters();
-            if emit.id.is_some() { &counters.failed } else { &counters.lost }.add(1);
-            emit.id.into_iter().for_each(|id| self.turns.push(Command::Fail(id)));
+            let Some(id) = emit.id else { return self.session.task.counters().lost.add(1) };
+            out.count_as_failed(emit.stream.as_deref().unwrap_or(DEFAULT_STREAM));
+            self.turns.push(Command::Fail(id));
         }
     }
 }

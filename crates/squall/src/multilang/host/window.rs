@@ -23,7 +23,6 @@ const IDLE_HEARTBEAT: Duration = Duration::from_secs(1);
 pub(super) struct Window {
     sent: i64,
     read: i64,
-    heartbeats_read: i64,
     size: i64,
     largest: i64,
     heartbeat: Option<Heartbeat>,
@@ -43,7 +42,6 @@ impl Window {
         Self {
             sent: 0,
             read: 0,
-            heartbeats_read: 0,
             size: SMALLEST.min(largest),
             largest,
             heartbeat: None,
@@ -63,9 +61,9 @@ impl Window {
         number <= self.read
     }
 
-    /// How many tuples and ticks the child has read, and since when it has been on the next.
-    pub(super) fn progress(&self) -> (i64, Time) {
-        (self.read - self.heartbeats_read, self.changed_at)
+    /// Since when the child has been on the message after the last that it read.
+    pub(super) fn reading_since(&self) -> Time {
+        self.changed_at
     }
 
     pub(super) fn last_read(&self) -> i64 {
@@ -114,7 +112,6 @@ impl Window {
         }
         (self.read, self.changed_at) = (number, now);
         if let Some(answered) = self.heartbeat.take_if(|heartbeat| heartbeat.number <= number) {
-            self.heartbeats_read += 1;
             let took = now - answered.sent_at;
             if took > SHRINK_ABOVE {
                 self.size = (self.size / 2).max(SMALLEST).min(self.largest);

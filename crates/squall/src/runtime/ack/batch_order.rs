@@ -77,6 +77,11 @@ impl<T> BatchOrder<T> {
         self.waiting
     }
 
+    /// What is kept for the batches that wait.
+    pub(super) fn kept(&self) -> impl Iterator<Item = &T> {
+        self.queue.values().flatten().map(|(kept, _)| kept)
+    }
+
     /// How many batches wait while some batch has yet to be replayed.
     #[inline]
     pub(super) fn blocked(&self) -> usize {

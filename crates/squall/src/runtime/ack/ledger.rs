@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::batch_order::BatchOrder;
+use super::origin::{ByOrigin, HasOrigin, Origin};
 use super::replay_guess::ReplayGuess;
 use super::{Tracker, Verdict};
 use crate::component::{FailKind, FailReason, Retries};
@@ -30,8 +31,22 @@ pub(crate) struct Record {
 }
 
 pub(super) enum Story {
+    /// Nothing but that its stream is not the usual one.
+    Aside(Origin),
     Retried(Attempts),
-    Batch { tag: BatchTag, opened_at: Time, committing: bool },
+    Batch {
+        tag: BatchTag,
+        opened_at: Time,
+        committing: bool,
+        origin: Origin,
+    },
+}
+
+/// How many verdicts were delivered.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Heard {
+    pub(crate) acks: u64,
+    pub(crate) fails: u64,
 }
 
 #[derive(Clone)]
@@ -83,6 +98,18 @@ impl<Id> Ticket<Id> {
     }
 }
 
+impl<Id> HasOrigin for Ticket<Id> {
+    #[inline(always)]
+    fn origin(&self) -> Origin {
+        match self.story.as_deref() {
+            None => Origin::Usual,
+            Some(Story::Aside(origin) | Story::Batch { origin, .. }) => *origin,
+            Some(Story::Retried(Attempts { dead: Some(_), .. })) => Origin::DeadLetters,
+            Some(Story::Retried(attempts)) => Origin::Stream(attempts.record.stream as u32),
+        }
+    }
+}
+
 /// A state machine around the [`Tracker`].
 pub(crate) struct Ledger<Id> {
     pub(crate) tracker: Tracker<Ticket<Id>>,
@@ -95,7 +122,14 @@ pub(crate) struct Ledger<Id> {
     /// Messages that succeeded by being emitted, as acking is off.
     succeeded: VecDeque<Id>,
     /// Verdicts on messages that had a story.
-    decided: VecDeque<(Id, Verdict)>,
+    decided: VecDeque<(Ticket<Id>, Verdict)>,
+    /// Of the verdicts taken, those on messages that had a story. So the others need no counting.
+    heard: ByOrigin<Heard>,
+    #[expect(
+        clippy::vec_box,
+        reason = "the boxes are used again, so that an emit allocates nothing"
+    )]
+    spare_stories: Vec<Box<Story>>,
     /// Verdicts taken whose callbacks have not returned.
     in_callback: usize,
     pub(crate) replays: ReplayGuess,
@@ -119,6 +153,8 @@ impl<Id> Ledger<Id> {
             batches,
             succeeded: VecDeque::new(),
             decided,
+            heard: ByOrigin::default(),
+            spare_stories: Vec::new(),
             in_callback,
             replays: ReplayGuess::default(),
         }
@@ -135,6 +171,14 @@ impl<Id> Ledger<Id> {
             + self.in_callback
     }
 
+    /// The stream of each message that is [unanswered](Self::unanswered).
+    pub(crate) fn unanswered_origins(&self) -> impl Iterator<Item = Origin> {
+        let waiting = self.parked.values().map(|(ticket, _)| ticket).chain(self.batches.kept());
+        let tickets = self.tracker.ids().chain(waiting).chain(self.decided.iter().map(|it| &it.0));
+        let plain = std::iter::repeat_n(Origin::Usual, self.succeeded.len() + self.in_callback);
+        tickets.map(Ticket::origin).chain(plain)
+    }
+
     /// What counts against the pending limit. Batches that wait for a replay must not prevent it.
     #[inline]
     pub(crate) fn load(&self) -> usize {
@@ -148,6 +192,13 @@ impl<Id> Ledger<Id> {
 
     pub(crate) fn has_verdicts(&self) -> bool {
         self.tracker.has_verdicts() || !self.succeeded.is_empty() || !self.decided.is_empty()
+    }
+
+    /// The ticket of a message that is not retried, on a stream other than the usual one.
+    pub(crate) fn ticket_aside(&mut self, id: Id, origin: Origin) -> Ticket<Id> {
+        let mut story = self.spare_stories.pop().unwrap_or_else(|| Box::new(Story::Aside(origin)));
+        *story = Story::Aside(origin);
+        Ticket { id, story: Some(story) }
     }
 
     /// Opens a tree, and says whether its tuple may be a replay.
@@ -166,7 +217,7 @@ impl<Id> Ledger<Id> {
     pub(crate) fn open_batch(&mut self, id: Id, batch_id: u64, now: Time) -> BatchEnd {
         let tag = BatchTag { attempt: self.tracker.next_root(), id: batch_id };
         self.batches.open(tag);
-        let story = Story::Batch { tag, opened_at: now, committing: false };
+        let story = Story::Batch { tag, opened_at: now, committing: false, origin: Origin::Usual };
         self.tracker.open(Ticket { id, story: Some(Box::new(story)) });
         BatchEnd {
             tag,
@@ -174,6 +225,14 @@ impl<Id> Ledger<Id> {
             edge: 0,
             oldest_open: self.batches.oldest_open(tag),
             opened_at: now,
+        }
+    }
+
+    /// Has an open batch measured under this stream.
+    pub(crate) fn set_origin_of_batch(&mut self, root: Root, stream: Origin) {
+        let story = self.tracker.id_mut(root).and_then(|ticket| ticket.story.as_deref_mut());
+        if let Some(Story::Batch { origin, .. }) = story {
+            *origin = stream;
         }
     }
 
@@ -195,9 +254,15 @@ impl<Id> Ledger<Id> {
         }
         let verdict = loop {
             match self.tracker.take_verdict() {
-                None => break self.decided.pop_front()?,
+                None => {
+                    let (ticket, verdict) = self.decided.pop_front()?;
+                    break self.end_story(ticket, verdict);
+                }
                 Some((Ticket { id, story: None }, verdict)) => break (id, verdict),
-                Some((ticket, verdict)) => self.follow_story(ticket, verdict, now),
+                Some((ticket, verdict)) => match ticket.story.as_deref() {
+                    Some(Story::Aside(_)) => break self.end_story(ticket, verdict),
+                    _ => self.follow_story(ticket, verdict, now),
+                },
             }
         };
         if verdict.1.is_err() {
@@ -210,6 +275,30 @@ impl<Id> Ledger<Id> {
     #[inline]
     pub(crate) fn delivered(&mut self) {
         self.in_callback -= 1;
+    }
+
+    /// Divides `all` the verdicts that were taken since the last call among their streams.
+    pub(crate) fn divide_heard(&mut self, mut all: Heard, mut count: impl FnMut(Origin, Heard)) {
+        self.heard.for_each(|origin, heard| {
+            let heard = std::mem::take(heard);
+            if heard.acks + heard.fails > 0 {
+                all.acks = all.acks.saturating_sub(heard.acks);
+                all.fails = all.fails.saturating_sub(heard.fails);
+                count(origin, heard);
+            }
+        });
+        count(Origin::Usual, all);
+    }
+
+    #[inline(never)]
+    fn end_story(&mut self, ticket: Ticket<Id>, verdict: Verdict) -> (Id, Verdict) {
+        let heard = self.heard.of(ticket.origin());
+        *if verdict.is_ok() { &mut heard.acks } else { &mut heard.fails } += 1;
+        if self.spare_stories.len() < MOST_SPARE_STORIES {
+            let story = ticket.story.filter(|story| matches!(**story, Story::Aside(_)));
+            self.spare_stories.extend(story);
+        }
+        (ticket.id, verdict)
     }
 
     /// Decides whether the verdict on a tree is the verdict on its message.
@@ -244,7 +333,7 @@ impl<Id> Ledger<Id> {
                 if let Some(Story::Batch { tag, .. }) = story {
                     self.batches.close(*tag, verdict.is_ok());
                 }
-                self.decided.push_back((ticket.id, verdict));
+                self.decided.push_back((ticket, verdict));
             }
         }
     }
@@ -275,11 +364,12 @@ impl<Id> Ledger<Id> {
             false => self.parked.first_entry().filter(|first| first.key().0 <= now)?.remove().0,
         };
         match ticket.story.as_deref_mut()? {
+            Story::Aside(_) => None,
             Story::Retried(attempts) => {
                 let attempts = attempts.clone();
                 Some(Chore::Emit(ticket, attempts))
             }
-            Story::Batch { tag, opened_at, committing } => {
+            Story::Batch { tag, opened_at, committing, .. } => {
                 *committing = true;
                 let (tree, oldest_open) =
                     (self.tracker.next_root(), self.batches.oldest_open(*tag));
@@ -293,17 +383,16 @@ impl<Id> Ledger<Id> {
     /// Fails the batches that have waited for `patience` for a replay of an earlier one.
     pub(crate) fn fail_blocked_batches(&mut self, now: Time, patience: Duration) {
         let blocked = self.batches.take_blocked(|since| now - since >= patience).into_iter();
-        self.decided
-            .extend(blocked.map(|(ticket, earlier)| {
-                (ticket.id, Err(FailReason::after_failed_batch(earlier)))
-            }));
+        self.decided.extend(
+            blocked.map(|(ticket, earlier)| (ticket, Err(FailReason::after_failed_batch(earlier)))),
+        );
     }
 
     /// Gives the source back the records that wait for a retry, since none will be made.
     pub(crate) fn fail_retries(&mut self) {
         let is_dead = |ticket: &Ticket<Id>| matches!(ticket.story.as_deref(), Some(Story::Retried(a)) if a.dead.is_some());
         let alive = self.parked.extract_if(.., |_, (ticket, _)| !is_dead(ticket));
-        self.decided.extend(alive.map(|(_, (ticket, reason))| (ticket.id, Err(reason))));
+        self.decided.extend(alive.map(|(_, (ticket, reason))| (ticket, Err(reason))));
     }
 
     /// Fails every message, since the task is stopping.
@@ -312,12 +401,14 @@ impl<Id> Ledger<Id> {
         self.tracker.fail_all(FailReason::stopped);
         let parked = std::mem::take(&mut self.parked).into_values().map(|(ticket, _)| ticket);
         let tickets = parked.chain(self.batches.take_all());
-        self.decided.extend(tickets.map(|ticket| (ticket.id, Err(FailReason::stopped()))));
+        self.decided.extend(tickets.map(|ticket| (ticket, Err(FailReason::stopped()))));
     }
 }
 
 /// Batches that wait for a replay are outside the pending limit, so they need a bound of their own.
 const MOST_BLOCKED_BATCHES: usize = 1024;
+
+const MOST_SPARE_STORIES: usize = 4096;
 
 /// A spout with a low limit for records should still not end at its dead letters' first hiccup.
 const LEAST_DEAD_LETTER_RETRIES: usize = 10;

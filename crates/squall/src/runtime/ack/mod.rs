@@ -9,15 +9,18 @@
 //! [`AckSender`] writes to it directly.
 
 mod batch_order;
+mod completions;
 mod ledger;
 mod limit;
+mod origin;
 mod replay_guess;
 mod sender;
 mod tracker;
 mod trees;
 
-pub(crate) use ledger::{Attempts, Chore, Ledger, Record, Ticket};
+pub(crate) use ledger::{Attempts, Chore, Heard, Ledger, Record, Ticket};
 pub(crate) use limit::PendingLimit;
+pub(crate) use origin::{HasOrigin, Origin};
 pub(crate) use sender::AckSender;
 pub(crate) use tracker::{Tracker, Verdict};
 pub(crate) use trees::{NewTree, Trees};

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::AckUpdate;
+use super::completions::Completions;
+use super::origin::{ByOrigin, HasOrigin, Origin};
 use crate::component::FailReason;
 use crate::time::Time;
 use crate::tuple::row::Root;
@@ -29,10 +31,7 @@ pub(crate) struct Tracker<Id> {
     timeout: Option<Duration>,
     /// The timeout, and a margin for start times that are read from a coarse clock.
     allowance: Duration,
-    /// When a sample of the trees that have completed were emitted: one in each `stride`.
-    completed: Vec<Time>,
-    stride: u64,
-    until_sample: u64,
+    completed: ByOrigin<Completions>,
 }
 
 struct Tree<Id> {
@@ -53,9 +52,7 @@ impl<Id> Tracker<Id> {
             verdicts: VecDeque::new(),
             timeout,
             allowance: timeout.map_or(Duration::MAX, |timeout| timeout + timeout / 40),
-            completed: Vec::new(),
-            stride: 1,
-            until_sample: 1,
+            completed: ByOrigin::default(),
         }
     }
 
@@ -90,7 +87,10 @@ impl<Id> Tracker<Id> {
 
     /// Gives a tree the edges of the tuples that the spout sent, and starts its clock.
     #[inline(always)]
-    pub(crate) fn launch(&mut self, root: Root, edges: u64, now: Time) {
+    pub(crate) fn launch(&mut self, root: Root, edges: u64, now: Time)
+    where
+        Id: HasOrigin,
+    {
         let Some(tree) = self.find(root) else { return };
         (tree.born, tree.since) = (now, now);
         tree.value ^= UNLAUNCHED ^ edges;
@@ -105,7 +105,10 @@ impl<Id> Tracker<Id> {
     }
 
     /// An update for a tree that has had its verdict is ignored.
-    pub(crate) fn update(&mut self, root: Root, update: AckUpdate) {
+    pub(crate) fn update(&mut self, root: Root, update: AckUpdate)
+    where
+        Id: HasOrigin,
+    {
         match update {
             AckUpdate::Xor(edges) => self.xor(root, edges),
             AckUpdate::Fail(reason, _) => self.close(root, Err(reason)),
@@ -118,7 +121,10 @@ impl<Id> Tracker<Id> {
     }
 
     #[inline(always)]
-    pub(crate) fn xor(&mut self, root: Root, edges: u64) {
+    pub(crate) fn xor(&mut self, root: Root, edges: u64)
+    where
+        Id: HasOrigin,
+    {
         let Some(tree) = self.find(root) else { return };
         tree.value ^= edges;
         if tree.value == 0 {
@@ -127,28 +133,28 @@ impl<Id> Tracker<Id> {
     }
 
     #[inline(never)]
-    fn complete(&mut self, root: Root) {
+    fn complete(&mut self, root: Root)
+    where
+        Id: HasOrigin,
+    {
         let Some(tree) = self.remove(root) else { return };
-        self.until_sample -= 1;
-        if self.until_sample == 0 {
-            self.completed.push(tree.born);
-            self.until_sample = self.stride;
-        }
+        self.completed.of(tree.id.origin()).add(tree.born);
         self.verdicts.push_back((tree.id, Ok(())));
     }
 
-    /// Gives `record` when each sampled tree was emitted, and how many trees it stands for.
-    pub(crate) fn take_completed(&mut self, mut record: impl FnMut(Time, u64)) {
-        const SAMPLES_AT_A_TIME: u64 = 8;
-        let trees = self.completed.len() as u64 * self.stride;
-        self.completed.drain(..).for_each(|born| record(born, self.stride));
-        // Odd, so that it does not keep step with tuples that take turns among tasks.
-        self.stride = (trees / SAMPLES_AT_A_TIME).max(self.stride / 2).min(255) | 1;
-        self.until_sample = self.until_sample.min(self.stride);
+    /// Gives `record` each sampled tree's stream, when it was emitted, and how many it stands for.
+    pub(crate) fn take_completed(&mut self, mut record: impl FnMut(Origin, Time, u64)) {
+        self.completed.for_each(|origin, it| it.take(|born, trees| record(origin, born, trees)));
     }
 
-    pub(crate) fn has_completed(&self) -> bool {
-        !self.completed.is_empty()
+    /// What is kept for a tree, if it is open.
+    pub(crate) fn id_mut(&mut self, root: Root) -> Option<&mut Id> {
+        self.find(root).map(|tree| &mut tree.id)
+    }
+
+    /// What is kept for the trees whose verdicts have not been taken.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &Id> {
+        self.trees().map(|(_, tree)| &tree.id).chain(self.verdicts.iter().map(|(id, _)| id))
     }
 
     /// When a tree was emitted, if it is open.
@@ -270,6 +276,12 @@ mod tests {
 
     const TIMEOUT: Duration = Duration::from_secs(10);
 
+    impl HasOrigin for u64 {
+        fn origin(&self) -> Origin {
+            if self.is_multiple_of(1000) { Origin::Stream(2) } else { Origin::Usual }
+        }
+    }
+
     fn tracker() -> Tracker<u64> {
         Tracker::new(Root::first_of(TaskId::new(3)), Some(TIMEOUT))
     }
@@ -323,6 +335,21 @@ mod tests {
         tracker.xor(stuck.marked_as_replay(true), 0xaa);
         assert_eq!(verdicts(&mut tracker), [(0, Ok(()))]);
         assert_eq!(tracker.len(), 0);
+    }
+
+    #[test]
+    fn every_tree_of_a_rare_stream_is_timed_while_a_busy_one_is_sampled() {
+        let (mut tracker, mut rare, mut busy) = (tracker(), Vec::new(), Vec::new());
+        for id in 1..=10_000 {
+            launched(&mut tracker, id, 0, Time::START);
+            if id % 500 == 0 {
+                tracker.take_completed(|origin, _, trees| {
+                    if origin == Origin::Usual { &mut busy } else { &mut rare }.push(trees);
+                });
+            }
+        }
+        assert_eq!(rare, [1; 10]);
+        assert!(busy.len() < 1000 && busy.iter().sum::<u64>().abs_diff(9990) < 500, "{busy:?}");
     }
 
     #[test]

@@ -18,7 +18,7 @@ use crate::tuple::row::Root;
 use crate::tuple::view::{Owned, WeakTuple};
 use crate::tuple::{TaskId, Tuple};
 
-/// Of the tuples that are held in one run of calls, the first and each such one are timed.
+/// Of a stream's tuples that are held in one run of calls, the first and each such one are timed.
 const TIMED_EVERY: u64 = 17;
 
 pub(crate) struct Custody {
@@ -45,7 +45,8 @@ struct Unread(AtomicUsize);
 struct Holds {
     /// Oldest first.
     tuples: VecDeque<Hold>,
-    untimed: u64,
+    /// By input stream: the run of its last hold, and its holds since one was timed.
+    untimed: Vec<(Time, u64)>,
 }
 
 #[derive(Clone)]
@@ -114,10 +115,15 @@ impl Custody {
         }
         let root = tuple.row().root().marked_as_replay(false);
         holds.tuples.push_back(Hold { tuple: tuple.downgrade(), since, root });
-        holds.untimed += 1;
-        (is_first_of_run || holds.untimed == TIMED_EVERY).then(|| Timing {
+        let at = task.meter().position_of(tuple.source_global_stream_id())?;
+        if holds.untimed.len() <= at {
+            holds.untimed.resize(at + 1, (Time::NEVER, 0));
+        }
+        let (run, untimed) = &mut holds.untimed[at];
+        *untimed += 1;
+        (std::mem::replace(run, since) != since || *untimed == TIMED_EVERY).then(|| Timing {
             since: if is_first_of_run { since } else { task.now() },
-            weight: std::mem::take(&mut holds.untimed),
+            weight: std::mem::take(untimed),
         })
     }
 

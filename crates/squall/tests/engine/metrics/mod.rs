@@ -3,6 +3,7 @@
 mod causes;
 mod custom;
 mod logs;
+mod streams;
 mod taps;
 mod totals;
 

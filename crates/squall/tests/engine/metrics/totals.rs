@@ -54,11 +54,11 @@ fn every_stream_is_counted_exactly_at_both_ends() {
     assert_eq!(outputs, [("default", 1000, 1000), ("odd", 1000, 3000), ("unheard", 1000, 0)]);
     let judge = task(&run, "judge");
     assert_eq!(inputs(&judge), [("default", [1000, 1000, 0]), ("odd", [1000, 900, 100])]);
-    assert_eq!(judge.totals.execute_latency.count(), 2000);
+    assert_eq!([0, 1].map(|at| judge.totals.inputs[at].execute_latency.count()), [1000; 2]);
     assert_eq!(inputs(&task(&run, "copies")), [("odd", [1000, 1000, 0])]);
     let spout = task(&run, "numbers").totals;
     assert_eq!((spout.counts.acked, spout.counts.failed), (2900, 100));
-    assert!((2000..4000).contains(&spout.complete_latency.count()), "{spout:?}");
+    assert!((2000..4000).contains(&spout.outputs[0].complete_latency.count()), "{spout:?}");
 }
 
 #[test]
@@ -75,14 +75,14 @@ fn a_bolts_few_slow_calls_show_in_its_percentiles_and_in_those_of_the_spout() {
     run.completion();
 
     let bolt = task(&run, "uneven").totals;
-    for latency in [&bolt.execute_latency, &bolt.process_latency] {
+    for latency in [&bolt.inputs[0].execute_latency, &bolt.inputs[0].process_latency] {
         assert!(
             latency.quantile(0.5) < Some(0.002) && latency.quantile(0.97) > Some(0.09),
             "{latency:?}"
         );
     }
     assert!(bolt.busy_secs >= 0.5);
-    assert!(task(&run, "numbers").totals.complete_latency.quantile(0.99) > Some(0.09));
+    assert!(task(&run, "numbers").totals.outputs[0].complete_latency.quantile(0.99) > Some(0.09));
 }
 
 #[test]
@@ -132,6 +132,6 @@ fn held_tuples_are_a_level_until_they_are_acked_and_then_a_latency() {
     run.completion();
     let late = task(&run, "late");
     assert_eq!(inputs(&late), [("default", [1, 1, 0])]);
-    assert!(late.totals.process_latency.sum() > 0.1);
+    assert!(late.totals.inputs[0].process_latency.sum() > 0.1);
     assert_eq!(metrics(&run).causes, []);
 }

@@ -97,7 +97,7 @@ impl BoltRole {
             factory,
             intake: Intake::new(core.clone()),
             duty: Duty::new(core.clone()),
-            stopwatch: Stopwatch::default(),
+            stopwatch: Stopwatch::new(core.meter()),
             pause: Pause::default(),
             clock: Clock::new(core.clone()),
             batches: Batches::new(core.clone()),
@@ -245,10 +245,9 @@ impl BoltRole {
         room: usize,
     ) -> Result<(), Failure> {
         let (core, duty, budget) = (&*self.core, &self.duty, room.min(turn.budget - turn.calls));
-        let budget = budget.min(self.stopwatch.most_calls());
         let checkpointed = self.barrier.as_ref().map(Barrier::keeps_state);
         let read = self.intake.read(|rows| {
-            self.stopwatch.start(core);
+            let budget = self.stopwatch.start(core, rows, budget);
             let mut cursor = Cursor::new(rows, core, duty, budget);
             let result = guarded(|| running.bolt.execute_rows(&mut cursor, &mut running.out));
             let result =

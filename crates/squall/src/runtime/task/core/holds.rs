@@ -18,11 +18,11 @@ impl TaskCore {
     }
 
     pub(crate) fn on_ack_of_held(&self, tuple: &Tuple, timing: Option<Timing>) {
-        if let Some(input) = self.meter.input(tuple.source_global_stream_id()) {
-            input.acked.fetch_add(1, Relaxed);
-        }
+        let Some(at) = self.meter.position_of(tuple.source_global_stream_id()) else { return };
+        self.meter.inputs[at].acked.fetch_add(1, Relaxed);
         if let Some(Timing { since, weight }) = timing {
-            self.meter.times.lock().process.record((self.now() - since).as_secs_f64(), weight);
+            let secs = (self.now() - since).as_secs_f64();
+            self.meter.times.lock().inputs[at].process.record(secs, weight);
         }
     }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::verdicts::{Heard, Verdicts};
+use super::verdicts::Verdicts;
 use crate::component::{AckHandler, Failure};
 use crate::runtime::TaskCore;
-use crate::runtime::ack::{Ledger, Trees};
+use crate::runtime::ack::{Heard, Ledger, Trees};
 use crate::runtime::scheduler::{Executor, Progress, Task, Turn};
 use crate::runtime::task::supervised::{discard, guarded};
 use crate::time::Time;

@@ -8,7 +8,7 @@ use crate::component::{FailKind, FailReason};
 use crate::metrics::report::{FailureExample, Stall};
 use crate::metrics::{Likeness, Scene};
 use crate::runtime::TaskCore;
-use crate::runtime::ack::{AckUpdate, Tracker, Trees};
+use crate::runtime::ack::{AckUpdate, HasOrigin, Tracker, Trees};
 use crate::runtime::trace::{self, Sighting};
 use crate::time::Time;
 use crate::tuple::row::Root;
@@ -62,7 +62,7 @@ impl<'a> Loss<'a> {
     }
 
     /// Fails one tree, unless it has had its verdict.
-    pub(super) fn inflict<Id>(
+    pub(super) fn inflict<Id: HasOrigin>(
         self,
         core: &TaskCore,
         tracker: &mut Tracker<Id>,

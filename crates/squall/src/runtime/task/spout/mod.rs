@@ -371,7 +371,8 @@ impl<S: Spout> Role for SpoutRole<S> {
     fn salvage(&mut self, running: &mut RunningSpout<S>) {
         running.out.emitter.flush();
         if self.checkpoints.is_none() {
-            self.core.counters().failed.add(running.out.pending_count() as u64);
+            let fail = |origin| self.core.meter().count_verdicts(origin, 0, 1);
+            running.out.trees.with(|ledger| ledger.unanswered_origins().for_each(fail));
             let (root, open) = running.out.trees.with(|ledger| ledger.tracker.census());
             Loss { root, ..Loss::of(open, &FailReason::stopped()) }
                 .note(&self.core, self.core.now());

@@ -3,18 +3,11 @@
 use super::inquest::{Inquest, Loss};
 use crate::component::{FailKind, Failure};
 use crate::runtime::TaskCore;
-use crate::runtime::ack::{AckUpdate, Tracker, Trees, Verdict};
+use crate::runtime::ack::{AckUpdate, Heard, Tracker, Trees, Verdict};
 use crate::runtime::queue::AckMessage;
 use crate::runtime::scheduler::Turn;
 use crate::time::Time;
 use crate::tuple::row::Root;
-
-/// How many verdicts were delivered.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Heard {
-    pub(super) acks: u64,
-    pub(super) fails: u64,
-}
 
 #[derive(Default)]
 pub(super) struct Verdicts {
@@ -92,8 +85,10 @@ impl Verdicts {
             }
         }
         turn.calls += (heard.acks + heard.fails) as usize;
-        core.counters().acked.add(heard.acks);
-        core.counters().failed.add(heard.fails);
+        if heard.acks + heard.fails > 0 {
+            let count = |origin, of: Heard| core.meter().count_verdicts(origin, of.acks, of.fails);
+            trees.with(|ledger| ledger.divide_heard(heard, count));
+        }
         heard
     }
 
@@ -110,15 +105,15 @@ impl Verdicts {
 }
 
 fn time_completed<Id>(core: &TaskCore, tracker: &mut Tracker<Id>) {
-    if !tracker.has_completed() {
-        return;
-    }
     // With acking off, a tree is over as soon as it is emitted.
     if !core.settings().acking || !core.meters().is_on {
-        return tracker.take_completed(|_, _| {});
+        return tracker.take_completed(|_, _, _| {});
     }
-    let (now, mut times) = (core.now(), core.meter().times.lock());
-    tracker.take_completed(|born, trees| times.complete.record((now - born).as_secs_f64(), trees));
+    let (meter, mut recording) = (core.meter(), None);
+    tracker.take_completed(|origin, born, trees| {
+        let (now, times) = recording.get_or_insert_with(|| (core.now(), meter.times.lock()));
+        times.complete[meter.output_of(origin)].record((*now - born).as_secs_f64(), trees);
+    });
 }
 
 /// While a bolt waits out an outage, replaying the tuples on their way to it would not help.
