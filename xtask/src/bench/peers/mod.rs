@@ -53,7 +53,7 @@ pub(super) struct Options {
     seconds: Duration,
 
     /// The longest that a run warms up
-    #[arg(long, requires = "peers", value_name = "SECONDS", default_value = "20", value_parser = seconds)]
+    #[arg(long, requires = "peers", value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     warm_up: Duration,
 
     /// The time within which workloads other than the word count get more rounds than one

@@ -163,7 +163,7 @@ impl Channel {
         };
         self.receiver.put(message, self.closes_cycle());
         drop(state);
-        self.receiver.wake();
+        self.receiver.executor().wake_to_receive();
     }
 
     /// Sends a marker after the rows sent so far. Markers need no credit. A flush is left out if

@@ -66,9 +66,21 @@ impl Executor {
 
     /// Makes sure that a run begins after this call.
     pub(crate) fn wake(self: &Arc<Self>) {
-        if self.state.fetch_or(SCHEDULED | WOKEN, SeqCst) & SCHEDULED == 0 {
+        if self.mark_woken() {
             self.driver.enqueue(self.clone());
         }
+    }
+
+    /// As [`wake`](Self::wake), after sending it tuples.
+    pub(crate) fn wake_to_receive(self: &Arc<Self>) {
+        if self.mark_woken() {
+            self.driver.enqueue_receiver(self.clone());
+        }
+    }
+
+    /// Says whether the caller must enqueue it.
+    fn mark_woken(&self) -> bool {
+        self.state.fetch_or(SCHEDULED | WOKEN, SeqCst) & SCHEDULED == 0
     }
 
     /// Gives each task one turn of up to `budget` calls.

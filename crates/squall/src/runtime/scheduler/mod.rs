@@ -29,6 +29,11 @@ pub(crate) trait Driver: Send + Sync {
     /// Runs an executor soon. It is not enqueued again before that run begins.
     fn enqueue(&self, executor: Arc<Executor>);
 
+    /// As [`enqueue`](Self::enqueue), for one that has been sent tuples.
+    fn enqueue_receiver(&self, executor: Arc<Executor>) {
+        self.enqueue(executor);
+    }
+
     /// Wakes an executor at a time, in place of its earlier timer.
     fn set_timer(&self, executor: &Arc<Executor>, at: Time);
 

@@ -40,14 +40,20 @@ struct Slot {
     /// The length of `queue`, for looking without the lock.
     queued: AtomicUsize,
     asleep: AtomicBool,
+    /// Its thread has not been awake for long enough to have real load.
+    is_lightly_loaded: AtomicBool,
     bed: Mutex<()>,
     alarm: Condvar,
 }
 
 impl Slot {
-    fn push(&self, executor: Arc<Executor>) {
+    fn push(&self, executor: Arc<Executor>, goes_first: bool) {
         let mut queue = self.queue.lock();
-        queue.push_back(executor);
+        if goes_first {
+            queue.push_front(executor)
+        } else {
+            queue.push_back(executor)
+        }
         self.queued.store(queue.len(), SeqCst);
     }
 
@@ -167,7 +173,9 @@ impl Pool {
                 continue;
             };
             let now = self.now();
-            if now - awake_since >= REAL_LOAD && self.slots[slot].has_work() {
+            let is_light = now - awake_since < REAL_LOAD;
+            self.slots[slot].is_lightly_loaded.store(is_light, Relaxed);
+            if !is_light && self.slots[slot].has_work() {
                 self.wake_a_sleeper();
             }
             executor.home.store(slot, Relaxed);
@@ -192,6 +200,25 @@ impl Pool {
         runner.turn_ends();
         executor.pace.record(ran.calls, self.now() - now);
         ran.again
+    }
+
+    /// Under light load a receiver runs next, so that tuples reach their sink before acks are seen to.
+    /// Real load is served in order, which starves nobody.
+    fn place(&self, executor: Arc<Executor>, is_receiver: bool) {
+        if executor.pace.is_slow() || self.is_stopped() {
+            return self.post(Job::Executor(executor));
+        }
+        let home = executor.home.load(Relaxed) % self.slots.len();
+        let current = self.with_runner(Runner::slot);
+        let at = current.filter(|_| self.slots[home].asleep.load(SeqCst)).unwrap_or(home);
+        let slot = &self.slots[at];
+        slot.push(
+            executor,
+            is_receiver && current == Some(at) && slot.is_lightly_loaded.load(Relaxed),
+        );
+        if !slot.wake() && current.is_none() {
+            self.wake_a_sleeper();
+        }
     }
 
     /// The slot's own next executor, or else one stolen from another.
@@ -248,16 +275,11 @@ impl Driver for Pool {
     }
 
     fn enqueue(&self, executor: Arc<Executor>) {
-        if executor.pace.is_slow() || self.is_stopped() {
-            return self.post(Job::Executor(executor));
-        }
-        let home = executor.home.load(Relaxed) % self.slots.len();
-        let current = self.with_runner(Runner::slot);
-        let slot = current.filter(|_| self.slots[home].asleep.load(SeqCst)).unwrap_or(home);
-        self.slots[slot].push(executor);
-        if !self.slots[slot].wake() && current.is_none() {
-            self.wake_a_sleeper();
-        }
+        self.place(executor, false);
+    }
+
+    fn enqueue_receiver(&self, executor: Arc<Executor>) {
+        self.place(executor, true);
     }
 
     fn set_timer(&self, executor: &Arc<Executor>, at: Time) {
