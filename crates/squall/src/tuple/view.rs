@@ -84,7 +84,7 @@ impl Tuple {
     #[inline(always)]
     pub fn get<'a, T: FromValue<'a>>(&'a self, field: impl FieldIndex) -> Result<T> {
         let value = self.value(field)?;
-        T::decode(value).ok_or_else(|| self.with_copy(|this| wrong_type(this, field, T::expected)))
+        T::decode(value).ok_or_else(|| wrong_type(self.source(), field, value, T::expected))
     }
 
     /// The value of a field, by name or position, whatever its type.
@@ -192,11 +192,15 @@ impl Tuple {
 }
 
 #[cold]
-fn wrong_type(tuple: &Tuple, field: impl FieldIndex, expected: fn() -> String) -> Error {
-    let source = tuple.source();
-    let found = tuple.value(field).map(|value| value.to_value().describe()).unwrap_or_default();
+fn wrong_type(
+    source: &Source,
+    field: impl FieldIndex,
+    value: ValueRef,
+    expected: fn() -> String,
+) -> Error {
     let name = field.position(&source.fields).and_then(|at| source.fields.get(at));
-    let (name, stream) = (name.unwrap_or_default(), &source.stream);
+    let (name, stream, found) =
+        (name.unwrap_or_default(), &source.stream, value.to_value().describe());
     let message = format!("field {name:?} on {stream} is {found}; expected {}", expected());
     Error::new(ErrorKind::InvalidValue, message)
 }

@@ -133,6 +133,9 @@ impl Monitor {
 
     /// The life of the monitor's thread.
     pub(super) fn watch(&self, pool: &Pool) {
+        // By default Linux fires a timer up to 50 µs late, which is longer than a tuple's whole way.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::thread::set_current_timer_slack(std::num::NonZero::new(1000));
         let (mut next_tick, mut quiet_ticks) = (Time::START, 0);
         while !pool.is_stopped() {
             let now = pool.now();
