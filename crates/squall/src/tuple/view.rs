@@ -83,16 +83,24 @@ impl Tuple {
     /// It is an error if there is no such field, or if the value is of another type.
     #[inline(always)]
     pub fn get<'a, T: FromValue<'a>>(&'a self, field: impl FieldIndex) -> Result<T> {
-        let value = self.value(field)?;
-        T::decode(value).ok_or_else(|| wrong_type(self.source(), field, value, T::expected))
+        let (cell, payload) = (self.cell(field)?, self.row().payload());
+        match T::decode(ValueRef::new(cell, payload)) {
+            Some(value) => Ok(value),
+            // A closure, or a whole `ValueRef`, would be written to memory for every row.
+            None => Err(wrong_type(self.source(), field, cell, payload, T::expected)),
+        }
     }
 
     /// The value of a field, by name or position, whatever its type.
     #[inline(always)]
     pub fn value(&self, field: impl FieldIndex) -> Result<ValueRef<'_>> {
-        let row = self.row();
-        match field.position(self.fields()).and_then(|position| row.values().get(position)) {
-            Some(cell) => Ok(ValueRef::new(cell, row.payload())),
+        Ok(ValueRef::new(self.cell(field)?, self.row().payload()))
+    }
+
+    #[inline(always)]
+    fn cell(&self, field: impl FieldIndex) -> Result<&Cell> {
+        match field.position(self.fields()).and_then(|position| self.row().values().get(position)) {
+            Some(cell) => Ok(cell),
             None => Err(no_such_field(self.source(), field)),
         }
     }
@@ -195,9 +203,11 @@ impl Tuple {
 fn wrong_type(
     source: &Source,
     field: impl FieldIndex,
-    value: ValueRef,
+    cell: &Cell,
+    payload: &[u8],
     expected: fn() -> String,
 ) -> Error {
+    let value = ValueRef::new(cell, payload);
     let name = field.position(&source.fields).and_then(|at| source.fields.get(at));
     let (name, stream, found) =
         (name.unwrap_or_default(), &source.stream, value.to_value().describe());

@@ -106,6 +106,10 @@ impl Custody {
         self.unread.0.store(cells, Relaxed);
     }
 
+    pub(crate) fn unread(&self) -> usize {
+        self.unread.0.load(Relaxed)
+    }
+
     /// Lists a tuple that `task` now holds. Gives a timing for a sample of them.
     pub(crate) fn list_held(&self, tuple: &Owned, task: &TaskCore) -> Option<Timing> {
         let (since, mut holds) = (self.calling_since.get(), self.holds.lock());
@@ -200,7 +204,7 @@ fn visit_tuples(
         tuple.upgrade().inspect(|tuple| visit(tuple, stall, since));
     }
     let hand = custody.hand.lock().clone();
-    let (unread, calling_since) = (custody.unread.0.load(Relaxed), custody.calling_since.get());
+    let (unread, calling_since) = (custody.unread(), custody.calling_since.get());
     if let Some((input, batch)) = &hand
         && let Some(mut tuples) = task.tuples_of(*input, batch)
     {

@@ -250,8 +250,7 @@ impl BoltRole {
             let budget = self.stopwatch.start(core, rows, budget);
             let mut cursor = Cursor::new(rows, core, duty, budget);
             let result = guarded(|| running.bolt.execute_rows(&mut cursor, &mut running.out));
-            let result =
-                result.or_else(|failure| cursor.recover(failure, &running.out, checkpointed));
+            let result = result.or_else(|failure| cursor.recover(failure, checkpointed));
             let calls = budget - cursor.calls_left();
             self.stopwatch.stop(core, duty, rows, calls);
             (cursor.unread(), (calls, result))

@@ -7,13 +7,14 @@ use super::intake::Rows;
 use crate::component::{Bolt, Duty, Failure, Input, OutputCollector};
 use crate::runtime::TaskCore;
 use crate::runtime::queue::prefetch;
+use crate::tuple::Tuple;
 use crate::tuple::cell::Cell;
 use crate::tuple::row::{Root, Row};
 use crate::tuple::view::{Borrowed, Source};
 
 /// A bolt of any type, called once for many rows.
 pub(super) trait Operator: Bolt {
-    /// After an error or a panic, `cursor` is at the row that caused it.
+    /// An error or a panic must be followed by [`Cursor::recover`].
     fn execute_rows(
         &mut self,
         cursor: &mut Cursor,
@@ -29,26 +30,31 @@ impl<B: Bolt> Operator for B {
     ) -> Result<(), Failure> {
         let (duty, executor) = (cursor.duty, &**cursor.core.mailbox().executor());
         let custody = &cursor.core.custody;
-        // The loop reads a copy, which can stay in registers; the cursor has to outlast a panic.
-        let mut rows = cursor.rows;
+        // The loop keeps its place in registers. After a failure, the custody tells where it was.
+        let (mut rows, mut calls_left) = (cursor.rows, cursor.calls_left);
         while let Some((row, source, rest)) = rows.first() {
             prefetch::while_reading(rest);
             let tuple = Borrowed::new(row, source, rows.delivery);
             // All that another thread needs to tell which tuple a stuck call has.
             custody.set_unread(rows.cells.len());
             duty.settled.set(false);
-            cursor.emitted_before = out.emitter.emitted_since_flush();
-            duty.next_root.set(rest.first().map_or(Root::NONE, |cell| Root(cell.low)));
-            self.execute(Input::new(&tuple, duty), out)?;
-            if !duty.settled.get() {
-                cursor.dropped();
+            if row.root().is_tree() {
+                duty.next_root.set(rest.first().map_or(Root::NONE, |cell| Root(cell.low)));
             }
-            cursor.step(rest);
-            rows.cells = rest;
-            if cursor.calls_left == 0 || executor.is_interrupted() {
+            let emitted_before = out.emitter.emitted_since_flush();
+            if let Err(failure) = self.execute(Input::new(&tuple, duty), out) {
+                cursor.has_emitted = out.emitter.emitted_since_flush() != emitted_before;
+                return Err(failure);
+            }
+            if !duty.settled.get() {
+                tuple.with_copy(|tuple| cursor.dropped(tuple));
+            }
+            (rows.cells, calls_left) = (rest, calls_left - 1);
+            if calls_left == 0 || executor.is_interrupted() {
                 break;
             }
         }
+        (cursor.rows.cells, cursor.calls_left) = (rows.cells, calls_left);
         Ok(())
     }
 }
@@ -59,14 +65,14 @@ pub(super) struct Cursor<'a> {
     core: &'a TaskCore,
     duty: &'a Duty,
     calls_left: usize,
-    /// The count of emits when the current call began.
-    emitted_before: u64,
+    /// Whether the call that gave an error had emitted.
+    has_emitted: bool,
 }
 
 impl<'a> Cursor<'a> {
     /// `budget` must be at least 1.
     pub(super) fn new(rows: Rows<'a>, core: &'a TaskCore, duty: &'a Duty, budget: usize) -> Self {
-        Self { rows, core, duty, calls_left: budget, emitted_before: 0 }
+        Self { rows, core, duty, calls_left: budget, has_emitted: false }
     }
 
     pub(super) fn calls_left(&self) -> usize {
@@ -78,19 +84,17 @@ impl<'a> Cursor<'a> {
         self.rows.cells.len()
     }
 
-    #[inline(always)]
     fn step(&mut self, rest: &'a [Cell]) {
         self.rows.cells = rest;
         self.calls_left -= 1;
     }
 
     #[inline(never)]
-    fn dropped(&self) {
+    fn dropped(&self, tuple: &Tuple) {
         self.duty.discharge();
-        let Some((row, source, _)) = self.rows.first() else { return };
-        self.duty.note_unacked(&self.tuple(row, source));
-        if row.root() != Root::NONE {
-            self.core.fail_as_dropped(&self.tuple(row, source));
+        self.duty.note_unacked(tuple);
+        if tuple.row().root() != Root::NONE {
+            self.core.fail_as_dropped(tuple);
         }
     }
 
@@ -98,22 +102,25 @@ impl<'a> Cursor<'a> {
         Borrowed::new(row, source, self.rows.delivery)
     }
 
-    /// Deals with the failure of the current row. A panic is passed on, to end the instance.
+    /// Deals with the failure of a call. A panic is passed on, to end the instance.
     /// `checkpointed` is set under checkpoints, to whether they keep any state of this bolt.
     pub(super) fn recover(
         &mut self,
         failure: Failure,
-        out: &OutputCollector,
         checkpointed: Option<bool>,
     ) -> Result<(), Failure> {
+        while self.unread() > self.core.custody.unread()
+            && let Some((.., rest)) = self.rows.first()
+        {
+            self.step(rest);
+        }
         let Some((row, source, rest)) = self.rows.first() else { return Err(failure) };
         if !self.duty.settled.get() {
             self.duty.note_unacked(&self.tuple(row, source));
         }
         // Where each tuple must count once, a call that may be half done cannot be made again.
         let exact = checkpointed.is_some() || row.batch().is_some();
-        let half_done =
-            checkpointed == Some(true) || out.emitter.emitted_since_flush() != self.emitted_before;
+        let half_done = checkpointed == Some(true) || self.has_emitted;
         if failure.is_transient() && (self.duty.settled.get() || !(exact && half_done)) {
             self.core.report(&failure);
             self.core.ask_for_pause();
