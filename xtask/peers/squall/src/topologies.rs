@@ -22,10 +22,7 @@ pub(super) fn of(job: &Job) -> Outcome<(Config, Topology)> {
         if job.number("acked")? == 1 { Config::new() } else { Config::new().without_acking() };
     let (sources, cores) = (job.number("sources")?, job.number("cores")?);
     match job.text("workload")? {
-        "null" => {
-            builder.set_spout("numbers", Numbers::default, sources).output_fields(["number"]);
-            builder.set_basic_bolt("null", Null::default, sources).shuffle_grouping("numbers");
-        }
+        "null" => (0..sources).for_each(|pair| add_null_pair(&mut builder, pair)),
         "window" => {
             config = Config::new().with_checkpoints(job.text("scratch")?);
             add_window(&mut builder, cores);
@@ -52,6 +49,13 @@ pub(super) fn of(job: &Job) -> Outcome<(Config, Topology)> {
         }
     }
     Ok((config, builder.create_topology()?))
+}
+
+/// A spout with a bolt of its own, as each of Flink's sources has its own sink.
+fn add_null_pair(builder: &mut TopologyBuilder, pair: usize) {
+    let numbers = format!("numbers-{pair}");
+    builder.set_spout(&numbers, Numbers::default, 1).output_fields(["number"]);
+    builder.set_basic_bolt(format!("null-{pair}"), Null::default, 1).shuffle_grouping(&numbers);
 }
 
 /// Emits the record's user. The parser builds nothing of the other fields.

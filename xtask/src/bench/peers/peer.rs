@@ -10,11 +10,11 @@ use super::workload::Workload;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub(super) enum Peer {
     Squall,
+    Timely,
     /// Squall with a pool of one thread
     OneThread,
     /// The hand-written loop
     Loop,
-    Timely,
     Flink,
     Storm,
     #[value(name = "jstorm")]
@@ -22,7 +22,9 @@ pub(super) enum Peer {
 }
 
 /// Storm has more threads than there are cores, so most of these sleep at once when they must wait.
-const STORM: [&str; 4] = [
+const STORM: [&str; 5] = [
+    "topology.producer.batch.size=1000 topology.executor.receive.buffer.size=8192 \
+     -Xmx128m -Xmn64m",
     "topology.producer.batch.size=1000 topology.executor.receive.buffer.size=8192 \
      -Xmx256m -Xmn160m",
     "topology.producer.batch.size=100 topology.executor.receive.buffer.size=2048 \
@@ -98,9 +100,8 @@ impl Peer {
     pub(super) fn candidates(self, workload: Workload) -> Vec<String> {
         use Workload::{Acked, Json, Latency, Null, Pystorm, Window, Workers};
         let choices: &[&str] = match (self, workload) {
-            (Self::Squall, Window | Pystorm | Latency) => &["sources=1"],
-            (Self::Squall, Workers) => &["sources=CORES"],
-            (Self::Squall | Self::OneThread, _) => &["sources=1", "sources=CORES"],
+            (Self::Squall, Null | Workers) => &["sources=CORES"],
+            (Self::Squall | Self::OneThread, _) => &["sources=1"],
             (Self::Loop, _) => &[""],
             (Self::Timely, _) => &["step=100 ahead=8", "step=500 ahead=2", "step=2000 ahead=2"],
             (Self::Flink, Latency) => &[

@@ -15,6 +15,10 @@ use super::workload::Workload;
 /// A setting counts as fast if it reaches this share of the fastest.
 const FAST: f64 = 0.9;
 
+/// How often the contenders without a JVM run in a round of the word count. They are close in speed, so
+/// their ratios need many runs, within seconds of each other.
+const NATIVE_LAPS: usize = 3;
+
 struct Rounds<'a> {
     arena: Arena<'a>,
     options: &'a Options,
@@ -40,12 +44,15 @@ pub(super) fn run(arena: Arena, options: &Options, rounds: u32) -> Results {
     let (headline, others): (Vec<_>, Vec<_>) =
         options.workloads().into_iter().partition(|it| it.is_headline());
     for _ in 0..rounds {
-        headline.iter().for_each(|workload| all.round(*workload));
+        for _ in 0..NATIVE_LAPS {
+            headline.iter().for_each(|workload| all.round(*workload, |peer| !peer.is_java()));
+        }
+        headline.iter().for_each(|workload| all.round(*workload, Peer::is_java));
     }
     for round in 0..rounds {
         for workload in &others {
             if round == 0 || all.has_time_for(*workload) {
-                all.round(*workload);
+                all.round(*workload, |_| true);
             }
         }
     }
@@ -60,8 +67,10 @@ impl Rounds<'_> {
     }
 
     /// A contender that has failed runs no more.
-    fn round(&mut self, workload: Workload) {
-        for peer in self.options.peers().into_iter().filter(|peer| peer.runs(workload)) {
+    fn round(&mut self, workload: Workload, takes_part: impl Fn(Peer) -> bool) {
+        for peer in
+            self.options.peers().into_iter().filter(|it| it.runs(workload) && takes_part(*it))
+        {
             let mut entry = self.results.entries.remove(&(workload, peer)).unwrap_or_default();
             if entry.failure.is_none() {
                 let figures = match entry.runs.is_empty() {

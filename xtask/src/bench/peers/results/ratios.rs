@@ -18,8 +18,13 @@ impl Ratios {
         let entry = |key| results.entries.get(&key).filter(|it: &&Entry| it.failure.is_none());
         // The median of the rounds' ratios, since the machine's speed drifts between rounds.
         let against = |ours, theirs, figure: &dyn Fn(&Figures) -> f64| {
-            let pairs = entry((ours, Peer::Squall))?.runs.iter().zip(&entry(theirs)?.runs);
-            Some(median(pairs.map(|(ours, theirs)| figure(ours) / figure(theirs)).collect()))
+            let (ours, theirs) = (&entry((ours, Peer::Squall))?.runs, &entry(theirs)?.runs);
+            // Squall may have several runs to each of a JVM's.
+            let pairs = ours.chunks(ours.len().checked_div(theirs.len())?.max(1)).zip(theirs);
+            let ratio = |(ours, theirs): (&[Figures], _)| {
+                median(ours.iter().map(figure).collect()) / figure(theirs)
+            };
+            Some(median(pairs.map(ratio).collect()))
         };
         let speed = |ours, theirs| against(ours, theirs, &|run| run.rate);
         let memory = || {
@@ -105,7 +110,8 @@ mod tests {
         let entry =
             |rates: &[f64]| Entry { runs: rates.iter().map(run).collect(), ..Entry::default() };
         let storm = Entry { failure: failure.map(str::to_owned), ..entry(rates) };
-        let entries = [(Peer::Squall, entry(&[100.0, 100.0])), (Peer::Storm, storm)];
+        let entries =
+            [(Peer::Squall, entry(&[90.0, 100.0, 300.0, 1.0, 100.0, 110.0])), (Peer::Storm, storm)];
         let entries = entries.map(|(peer, entry)| ((Workload::Acked, peer), entry)).into();
         let table = Ratios::of(&Results { entries }).to_string();
         table.lines().find(|line| line.contains("both acked")).unwrap().to_owned()
