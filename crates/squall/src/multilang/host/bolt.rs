@@ -97,6 +97,11 @@ impl ShellBolt {
             .end();
     }
 
+    fn heartbeat_due_at(&self) -> Time {
+        let at_once = self.timer.wants_a_sign() && !self.window.awaits_heartbeat();
+        if at_once { Time::START } else { self.window.heartbeat_due_at() }
+    }
+
     fn send_heartbeat(&mut self, finish: bool) -> i64 {
         let number = self.window.on_heartbeat_sent(self.now);
         let message = Message::new(&mut self.session.outgoing)
@@ -122,7 +127,7 @@ impl ShellBolt {
         }
         self.recover(out);
         self.press(out);
-        if self.window.heartbeat_due_at() <= self.now {
+        if self.heartbeat_due_at() <= self.now {
             self.send_heartbeat(false);
         }
         self.session.send(self.window.unread())?;
@@ -234,8 +239,7 @@ impl Hooks for ShellBolt {
     }
 
     fn due_at(&self) -> Time {
-        self.window
-            .heartbeat_due_at()
+        self.heartbeat_due_at()
             .min(self.session.due_at())
             .min(self.flush.due_at())
             .min(self.recovery.due_at())

@@ -12,6 +12,8 @@ use crate::tuple::GlobalStreamId;
 
 /// How many tuples a child gets singly.
 const SINGLES: u64 = 16;
+/// A child whose paces never settle, as one that batches, must not get its tuples singly for good.
+const SECS_BETWEEN_SINGLES: f64 = 1.0;
 /// A smaller surprise than this may be the pipe's or the scheduler's.
 const NOISE_SECS: f64 = 0.005;
 
@@ -21,7 +23,36 @@ pub(super) struct Timer {
     /// By stream, the calls that are being recorded.
     calls: Box<[u64]>,
     paces: Paces,
-    singles_left: u64,
+    singles: Singles,
+}
+
+/// When the child gets one tuple at a time.
+#[derive(Default)]
+struct Singles {
+    left: u64,
+    /// The time that the child must read freely before more can begin.
+    rest_secs: f64,
+}
+
+impl Singles {
+    fn are_on(&self) -> bool {
+        self.left > 0
+    }
+
+    fn begin(&mut self) {
+        if !self.are_on() && self.rest_secs <= 0.0 {
+            self.left = SINGLES;
+        }
+    }
+
+    /// What was sent before they began does not count as a single.
+    fn on_read(&mut self, was_alone: bool, secs: f64) {
+        if !self.are_on() {
+            self.rest_secs -= secs;
+        } else if was_alone {
+            (self.left, self.rest_secs) = (self.left - 1, SECS_BETWEEN_SINGLES);
+        }
+    }
 }
 
 impl Timer {
@@ -31,13 +62,22 @@ impl Timer {
             unread: VecDeque::new(),
             calls: vec![0; streams].into(),
             paces: Paces::new(streams),
-            singles_left: if meter.subscriptions() > 1 { SINGLES } else { 0 },
+            singles: Singles {
+                left: if meter.subscriptions() > 1 { SINGLES } else { 0 },
+                rest_secs: 0.0,
+            },
         }
     }
 
     /// How many more tuples the child may be sent, as far as timing goes.
     pub(super) fn room(&self) -> usize {
-        if self.singles_left > 0 { usize::from(self.unread.is_empty()) } else { usize::MAX }
+        if self.singles.are_on() { usize::from(self.unread.is_empty()) } else { usize::MAX }
+    }
+
+    /// Whether to ask at once what the child has read. Waiting for a verdict that it may never
+    /// give would be timed as its work, and would hold up the next tuple.
+    pub(super) fn wants_a_sign(&self) -> bool {
+        self.singles.are_on() && !self.unread.is_empty()
     }
 
     pub(super) fn on_sent(&mut self, meter: &TaskMeter, number: i64, stream: &GlobalStreamId) {
@@ -54,7 +94,7 @@ impl Timer {
             self.calls[at] += 1;
         }
         let (secs, calls) = (elapsed.as_secs_f64(), self.calls.iter().sum());
-        self.singles_left = self.singles_left.saturating_sub(calls);
+        self.singles.on_read(calls == 1 && self.unread.is_empty(), secs);
         let inputs = &mut meter.times.lock().inputs;
         if self.calls[first] == calls {
             self.paces.learn(first, secs / calls as f64);
@@ -63,7 +103,7 @@ impl Timer {
         let expected = self.paces.expected(&self.calls);
         let is_overrun = secs > 4.0 * expected + NOISE_SECS;
         if (is_overrun || expected > 4.0 * secs + NOISE_SECS) && meter.subscriptions() > 1 {
-            self.singles_left = SINGLES;
+            self.singles.begin();
         }
         // Had a later call been the slow one, the verdict on the first would have come sooner.
         let excess = if is_overrun { secs - expected } else { 0.0 };
@@ -76,5 +116,30 @@ impl Timer {
                 each(at) + if at == first { excess } else { 0.0 },
             );
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_that_always_surprises_gets_few_of_its_tuples_singly() {
+        let (mut singles, mut alone) = (Singles::default(), 0);
+        // Ten seconds, in signs a millisecond apart.
+        for _ in 0..10_000 {
+            alone += u64::from(singles.are_on());
+            singles.on_read(singles.are_on(), 0.001);
+            singles.begin();
+        }
+        assert_eq!(alone, 10 * SINGLES);
+    }
+
+    #[test]
+    fn tuples_that_were_sent_together_are_no_singles() {
+        let mut singles = Singles::default();
+        singles.begin();
+        (0..100).for_each(|_| singles.on_read(false, 0.001));
+        assert_eq!(singles.left, SINGLES);
     }
 }
