@@ -195,6 +195,10 @@ impl Campaign {
         if self.tenure.is_some_and(|(_, renewed)| renewed.elapsed() < RENEWAL) {
             return Ok(());
         }
+        if self.tenure.is_none() {
+            // A Nimbus that cannot take over must not keep the Lease from one that can.
+            records::check_readable(&self.namespace)?;
+        }
         let (sent, mut lease) = (Instant::now(), self.lease(MASTER));
         lease.metadata.resource_version = found.and_then(Lease::resource_version);
         lease.spec.get_or_insert_default().lease_transitions = i32::try_from(term.0).ok();

@@ -107,6 +107,11 @@ pub(super) fn remove(namespace: &Namespace, key: &str, expected: &Version) -> Re
     namespace.delete_unchanged::<Secret>(&metadata(key, Some(expected)))
 }
 
+/// Refuses if a newer Squall wrote any of the records.
+pub(super) fn check_readable(namespace: &Namespace) -> Result<(), Refusal> {
+    check_layout(&list(namespace)?)
+}
+
 /// Makes every version that an earlier master knows out of date.
 pub(super) fn take_over(namespace: &Namespace, term: Term) -> Result<(), Refusal> {
     let stamp = Patch::Merge(json!({"metadata": {"annotations": {TERM: term.0.to_string()}}}));
