@@ -131,6 +131,7 @@ impl Peer {
             (Self::Flink, Null | Json | Workers) => "sources=CORES tasks=CORES",
             (Self::Flink, Window) => "sources=1",
             (Self::Storm, Json) => "tasks=CORES",
+            (Self::Storm, Null) => "sources=CORES tasks=CORES",
             // Storm never flushes a producer's batch of tuples that came over the network.
             (Self::Storm, Workers) => {
                 "sources=CORES tasks=CORES topology.producer.batch.size=1 \
