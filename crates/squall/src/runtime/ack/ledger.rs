@@ -123,7 +123,9 @@ pub(crate) struct Ledger<Id> {
     succeeded: VecDeque<Id>,
     /// Verdicts on messages that had a story.
     decided: VecDeque<(Ticket<Id>, Verdict)>,
-    /// Of the verdicts taken, those on messages that had a story. So the others need no counting.
+    /// The verdicts taken and not yet counted. Kept here, they outlast a callback that panics.
+    all_heard: Heard,
+    /// Of those, the ones on messages that had a story. So the others need no dividing.
     heard: ByOrigin<Heard>,
     #[expect(
         clippy::vec_box,
@@ -153,6 +155,7 @@ impl<Id> Ledger<Id> {
             batches,
             succeeded: VecDeque::new(),
             decided,
+            all_heard: Heard::default(),
             heard: ByOrigin::default(),
             spare_stories: Vec::new(),
             in_callback,
@@ -171,11 +174,11 @@ impl<Id> Ledger<Id> {
             + self.in_callback
     }
 
-    /// The stream of each message that is [unanswered](Self::unanswered).
-    pub(crate) fn unanswered_origins(&self) -> impl Iterator<Item = Origin> {
+    /// The stream of each message whose verdict has not been taken.
+    pub(crate) fn unheard_origins(&self) -> impl Iterator<Item = Origin> {
         let waiting = self.parked.values().map(|(ticket, _)| ticket).chain(self.batches.kept());
         let tickets = self.tracker.ids().chain(waiting).chain(self.decided.iter().map(|it| &it.0));
-        let plain = std::iter::repeat_n(Origin::Usual, self.succeeded.len() + self.in_callback);
+        let plain = std::iter::repeat_n(Origin::Usual, self.succeeded.len());
         tickets.map(Ticket::origin).chain(plain)
     }
 
@@ -250,6 +253,7 @@ impl<Id> Ledger<Id> {
     pub(crate) fn take_verdict(&mut self, now: Time) -> Option<(Id, Verdict)> {
         if let Some(id) = self.succeeded.pop_front() {
             self.in_callback += 1;
+            self.all_heard.acks += 1;
             return Some((id, Ok(())));
         }
         let verdict = loop {
@@ -266,7 +270,10 @@ impl<Id> Ledger<Id> {
             }
         };
         if verdict.1.is_err() {
+            self.all_heard.fails += 1;
             self.replays.on_failures(now, 1);
+        } else {
+            self.all_heard.acks += 1;
         }
         self.in_callback += 1;
         Some(verdict)
@@ -277,17 +284,23 @@ impl<Id> Ledger<Id> {
         self.in_callback -= 1;
     }
 
-    /// Divides `all` the verdicts that were taken since the last call among their streams.
-    pub(crate) fn divide_heard(&mut self, mut all: Heard, mut count: impl FnMut(Origin, Heard)) {
+    /// Divides the verdicts taken since the last call among their streams, and returns their sum.
+    pub(crate) fn count_heard(&mut self, mut count: impl FnMut(Origin, Heard)) -> Heard {
+        let all = std::mem::take(&mut self.all_heard);
+        if all.acks + all.fails == 0 {
+            return all;
+        }
+        let mut usual = all;
         self.heard.for_each(|origin, heard| {
             let heard = std::mem::take(heard);
             if heard.acks + heard.fails > 0 {
-                all.acks = all.acks.saturating_sub(heard.acks);
-                all.fails = all.fails.saturating_sub(heard.fails);
+                usual.acks = usual.acks.saturating_sub(heard.acks);
+                usual.fails = usual.fails.saturating_sub(heard.fails);
                 count(origin, heard);
             }
         });
-        count(Origin::Usual, all);
+        count(Origin::Usual, usual);
+        all
     }
 
     #[inline(never)]

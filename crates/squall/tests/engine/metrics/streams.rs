@@ -218,3 +218,41 @@ fn the_trees_that_a_spout_dies_with_fail_under_their_streams() {
     run.completion();
     assert_eq!(verdicts(&run), [("default".into(), 0, 1), ("other".into(), 0, 2)]);
 }
+
+#[test]
+fn the_verdicts_heard_before_a_panic_in_ack_are_counted() {
+    #[derive(Clone)]
+    struct PanicsInAck {
+        spout: TwoStreams,
+        acks: [Log<()>; 2],
+    }
+    impl Component for PanicsInAck {}
+    impl Spout for PanicsInAck {
+        type MessageId = i64;
+
+        fn next_tuple(&mut self, out: &mut SpoutOutputCollector<i64>) -> Result<Next, Failure> {
+            self.spout.next_tuple(out)
+        }
+
+        fn ack(&mut self, n: i64) -> Outcome {
+            let is_other = n % self.spout.period == 0;
+            self.acks[usize::from(is_other)].push(());
+            assert!(!is_other || self.acks[1].len() != 10, "at the tenth");
+            Ok(())
+        }
+    }
+    let spout = PanicsInAck { spout: TwoStreams::new(300, 3), acks: Default::default() };
+    let (mut builder, acks) = (TopologyBuilder::new(), spout.acks.clone());
+    let source = builder.set_spout("source", move || spout.clone(), 1);
+    source.output_fields(["n"]).output_stream("other", ["n"]);
+    let bolt = builder.set_fn_bolt("work", |_, _| Ok(()), 1);
+    bolt.shuffle_grouping("source").shuffle_grouping(("source", "other"));
+    let run = start(Config::new(), builder);
+    assert_eq!(run.completion().counts().restarts, 1);
+
+    let totals = task(&run, "source").totals;
+    for (stream, acks) in totals.outputs.iter().zip(&acks) {
+        assert_eq!(stream.acked, acks.len() as u64, "{}", stream.stream);
+        assert_eq!(stream.acked + stream.failed, stream.emitted, "{}", stream.stream);
+    }
+}

@@ -370,9 +370,10 @@ impl<S: Spout> Role for SpoutRole<S> {
     /// The message ids mean nothing to the next instance, so open trees are given up.
     fn salvage(&mut self, running: &mut RunningSpout<S>) {
         running.out.emitter.flush();
+        verdicts::count_heard(&self.core, &mut running.out.trees);
         if self.checkpoints.is_none() {
             let fail = |origin| self.core.meter().count_verdicts(origin, 0, 1);
-            running.out.trees.with(|ledger| ledger.unanswered_origins().for_each(fail));
+            running.out.trees.with(|ledger| ledger.unheard_origins().for_each(fail));
             let (root, open) = running.out.trees.with(|ledger| ledger.tracker.census());
             Loss { root, ..Loss::of(open, &FailReason::stopped()) }
                 .note(&self.core, self.core.now());

@@ -66,7 +66,6 @@ impl Verdicts {
             }
         }
         let (executor, debug) = (&**core.mailbox().executor(), core.settings().debug);
-        let mut heard = Heard::default();
         while let Some((id, verdict)) = trees.with(|ledger| ledger.take_verdict(turn.now)) {
             if debug {
                 core.log_debug(format_args!("hears {verdict:?}"));
@@ -77,18 +76,14 @@ impl Verdicts {
             {
                 Loss::of(1, reason).note(core, turn.now);
             }
-            *if verdict.is_ok() { &mut heard.acks } else { &mut heard.fails } += 1;
             callback(id, verdict).unwrap_or_else(|failure| core.report(&failure));
             trees.with(|ledger| ledger.delivered());
             if executor.is_interrupted() {
                 break;
             }
         }
+        let heard = count_heard(core, trees);
         turn.calls += (heard.acks + heard.fails) as usize;
-        if heard.acks + heard.fails > 0 {
-            let count = |origin, of: Heard| core.meter().count_verdicts(origin, of.acks, of.fails);
-            trees.with(|ledger| ledger.divide_heard(heard, count));
-        }
         heard
     }
 
@@ -102,6 +97,12 @@ impl Verdicts {
             _ => Time::NEVER,
         })
     }
+}
+
+/// Adds the verdicts that the spout has heard since the last call to its metrics.
+pub(super) fn count_heard<Id>(core: &TaskCore, trees: &mut Trees<Id>) -> Heard {
+    let count = |origin, of: Heard| core.meter().count_verdicts(origin, of.acks, of.fails);
+    trees.with(|ledger| ledger.count_heard(count))
 }
 
 fn time_completed<Id>(core: &TaskCore, tracker: &mut Tracker<Id>) {
