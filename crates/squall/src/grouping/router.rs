@@ -86,11 +86,17 @@ impl Router {
             Self::Only(target) => Some(*target),
             Self::OneField { position, tasks } => {
                 let key = Cell::pick(cells, *position)?.if_inline()?;
-                Some(key::owner_of(key::group_of(key::hash_inline(key)), *tasks))
+                Some(Self::owner_of_inline(key, *tasks))
             }
             Self::InTurn { candidates, next } => Some(take_turn(candidates, next)),
             _ => None,
         }
+    }
+
+    /// The task of a one-field key that fits its cell.
+    #[inline(always)]
+    pub(crate) fn owner_of_inline(key: Cell, tasks: usize) -> usize {
+        key::owner_of(key::group_of(key::hash_inline(key)), tasks)
     }
 
     /// Undoes [`choose_quickly`](Self::choose_quickly), so that the next choice is the same.

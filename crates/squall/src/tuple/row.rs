@@ -166,13 +166,14 @@ impl<'a> Row<'a> {
     /// The row of `width` values that starts `cells`, and what follows it.
     #[inline(always)]
     pub(crate) fn split(cells: &'a [Cell], width: usize) -> Option<(Self, &'a [Cell])> {
-        let first = *cells.first()?;
+        // Saturating tells the compiler that the tree cell is there.
+        let (first, plain_cells) = (*cells.first()?, width.saturating_add(1));
         if !is_prefix(first) {
-            let (plain, rest) = cells.split_at_checked(1 + width)?;
-            return Some((Self { extension: &[], plain }, rest));
+            let (plain, rest) = cells.split_at_checked(plain_cells)?;
+            return Some((Self { extension: &cells[..0], plain }, rest));
         }
         let (extension, rest) = cells.split_at_checked(1 + first.low as u32 as usize)?;
-        let (plain, rest) = rest.split_at_checked(1 + width)?;
+        let (plain, rest) = rest.split_at_checked(plain_cells)?;
         Some((Self { extension, plain }, rest))
     }
 

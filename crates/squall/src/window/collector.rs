@@ -69,7 +69,7 @@ impl<'a> WindowOutputCollector<'a> {
         let mut values = self.results.values.iter().map(Encoded::view);
         self.results.rows.iter().try_for_each(|(stream, width)| {
             let row: SmallVec<[ValueRef; 8]> = values.by_ref().take(*width).collect();
-            self.out.emitter.emit(*stream, anchors, &row.as_slice())
+            self.out.emitter.emit(*stream, anchors, row.as_slice())
         })
     }
 }

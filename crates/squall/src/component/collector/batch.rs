@@ -38,13 +38,13 @@ impl<'a> BatchOutputCollector<'a> {
     /// Emits on the default stream.
     pub fn emit(&mut self, values: impl IntoValues) -> Result<()> {
         self.last_stream = Some(Emitter::DEFAULT);
-        self.emitter.emit(Emitter::DEFAULT, &self.anchor, &values)
+        self.emitter.emit(Emitter::DEFAULT, &self.anchor, values)
     }
 
     /// Emits on a named stream.
     pub fn emit_to(&mut self, stream: &str, values: impl IntoValues) -> Result<()> {
         let stream = self.turn_to(stream)?;
-        self.emitter.emit(stream, &self.anchor, &values)
+        self.emitter.emit(stream, &self.anchor, values)
     }
 
     /// Emits to one task, on a stream that is declared direct.

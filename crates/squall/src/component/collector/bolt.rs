@@ -40,7 +40,7 @@ impl OutputCollector {
     /// Emits on the default stream: `out.emit(&input, (word, count))`.
     #[inline(always)]
     pub fn emit(&mut self, anchors: impl Anchors, values: impl IntoValues) -> Result<()> {
-        self.emitter.emit(Emitter::DEFAULT, &anchors, &values)
+        self.emitter.emit(Emitter::DEFAULT, &anchors, values)
     }
 
     /// Emits on a named stream.
@@ -51,7 +51,7 @@ impl OutputCollector {
         anchors: impl Anchors,
         values: impl IntoValues,
     ) -> Result<()> {
-        self.emitter.emit(self.emitter.stream(stream)?, &anchors, &values)
+        self.emitter.emit(self.emitter.stream(stream)?, &anchors, values)
     }
 
     /// Emits to one task, on a stream that is declared direct.

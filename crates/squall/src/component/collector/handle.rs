@@ -31,7 +31,7 @@ impl CollectorHandle {
 
     /// Emits on the default stream.
     pub fn emit(&self, anchors: impl Anchors, values: impl IntoValues) -> Result<()> {
-        self.emitting(|emitter| emitter.emit(Emitter::DEFAULT, &anchors, &values))
+        self.emitting(|emitter| emitter.emit(Emitter::DEFAULT, &anchors, values))
     }
 
     /// Emits on a named stream.
@@ -41,7 +41,7 @@ impl CollectorHandle {
         anchors: impl Anchors,
         values: impl IntoValues,
     ) -> Result<()> {
-        self.emitting(|emitter| emitter.emit(emitter.stream(stream)?, &anchors, &values))
+        self.emitting(|emitter| emitter.emit(emitter.stream(stream)?, &anchors, values))
     }
 
     /// Emits to one task, on a stream that is declared direct.

@@ -7,6 +7,7 @@
 mod dead_letter;
 mod lineage;
 mod misuse;
+mod shortcut;
 mod stream;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub(crate) use dead_letter::DeadLetter;
 pub use lineage::Parent;
 pub(crate) use misuse::undeclared_stream;
+use shortcut::Shortcut;
 use stream::Stream;
 
 use super::markers::{BatchEnd, Marker, WatermarkSource};
@@ -32,7 +34,7 @@ use crate::tuple::{IntoValues, TaskId};
 /// Routes and writes the tuples of one task.
 pub(crate) struct Emitter {
     streams: Box<[Stream]>,
-
+    shortcut: Shortcut,
     /// One for each of the task's output channels, in the same order.
     outlets: Box<[Outlet]>,
     edges: Random,
@@ -59,6 +61,7 @@ impl Emitter {
         let streams = (0..task.component().streams.len()).map(|stream| Stream::new(task, stream));
         let streams: Box<[Stream]> = streams.collect::<Result<_, _>>()?;
         Ok(Self {
+            shortcut: streams.get(Self::DEFAULT).map_or(Shortcut::NONE, Stream::shortcut),
             streams,
             outlets: (task.outputs().zip(Witness::for_outputs(task)))
                 .map(|(channel, witness)| Outlet::new(channel.clone(), Some(witness)))
@@ -91,19 +94,24 @@ impl Emitter {
         &mut self,
         stream: usize,
         anchors: &impl Anchors,
-        values: &impl IntoValues,
+        values: impl IntoValues,
     ) -> Result<()> {
         let root = anchors.root();
         if root != Root::EXTENDED {
             let written = values.with_inline_cells(
                 #[inline(always)]
                 |values| {
-                    let quick = self.streams.get_mut(stream)?;
-                    let (chosen, time) = quick.choose_quickly(values.iter().copied())?;
+                    let (chosen, time) = if stream == Self::DEFAULT
+                        && let Some(chosen) = self.shortcut.choose(values)
+                    {
+                        (chosen, None)
+                    } else {
+                        self.streams.get_mut(stream)?.choose_quickly(values.iter().copied())?
+                    };
                     let cells = 1 + values.len();
                     let Some(outlet) = self.outlets.get_mut(chosen).filter(|o| o.has_room(cells))
                     else {
-                        quick.take_back();
+                        self.streams.get_mut(stream)?.take_back();
                         return None;
                     };
                     let tree = lineage::join_only_tree(anchors, root, &mut self.edges);
@@ -121,6 +129,8 @@ impl Emitter {
                 return Ok(());
             }
         }
+        // Only this copy needs an address, so the quick way keeps the values in registers.
+        let values = &{ values };
         match anchors.as_input() {
             Some(input) => input.with_copy(|input| self.emit_encoded(stream, input, values)),
             None => self.emit_encoded(stream, anchors, values),

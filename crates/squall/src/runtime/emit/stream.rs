@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::misuse;
+use super::shortcut::Shortcut;
 use crate::component::{Failure, TopologyContext};
 use crate::error::Result;
 use crate::grouping::{CustomGrouping, Grouping, Router};
@@ -129,6 +130,13 @@ impl Stream {
     #[inline(always)]
     pub(super) fn fields(&self) -> &Fields {
         &self.source.fields
+    }
+
+    pub(super) fn shortcut(&self) -> Shortcut {
+        match self.time_field {
+            None => Shortcut::new(self.quick_width, &self.first.router, self.first.first_outlet),
+            Some(_) => Shortcut::NONE,
+        }
     }
 
     /// The one outlet for a row of these cells, and its event time, if this stream can tell them

@@ -24,7 +24,8 @@ pub(super) struct Page {
     published: Published,
 }
 
-/// Stored to at every emit, so it shares a cache line with nothing that readers touch.
+/// The address after the last published cell, which the writer has at hand. It is stored to at every
+/// emit, so it shares a cache line with nothing that readers touch.
 #[repr(align(64))]
 struct Published(AtomicUsize);
 
@@ -33,8 +34,16 @@ unsafe impl Sync for Page {}
 
 impl Page {
     fn new(capacity: usize) -> Arc<Self> {
-        let cells = (0..capacity).map(|_| UnsafeCell::default()).collect();
-        Arc::new(Self { cells, published: Published(AtomicUsize::new(0)) })
+        Self::of((0..capacity).map(|_| UnsafeCell::default()).collect(), 0)
+    }
+
+    fn of(cells: Box<[UnsafeCell<Cell>]>, published: usize) -> Arc<Self> {
+        let published = Published(AtomicUsize::new(cells[published..].as_ptr().addr()));
+        Arc::new(Self { cells, published })
+    }
+
+    fn cells_before(&self, address: usize) -> usize {
+        (address - self.cells.as_ptr().addr()) / CELL_BYTES
     }
 
     pub(super) fn capacity(&self) -> usize {
@@ -42,7 +51,7 @@ impl Page {
     }
 
     pub(super) fn published(&self) -> &[Cell] {
-        let len = self.published.0.load(Ordering::Acquire);
+        let len = self.cells_before(self.published.0.load(Ordering::Acquire));
         // SAFETY: `UnsafeCell` has the layout of its content, and published cells never change
         // while the page is shared.
         unsafe { std::slice::from_raw_parts(self.cells.as_ptr().cast(), len) }
@@ -52,10 +61,10 @@ impl Page {
 /// The right to append to a page.
 pub(super) struct PageWriter {
     page: Arc<Page>,
-    /// The page's cells, to spare a load at each append.
-    cells: *mut Cell,
-    written: usize,
-    capacity: usize,
+    /// The first cell that is not written.
+    next: *mut Cell,
+    /// The address after the page's last cell.
+    end: usize,
 }
 
 // SAFETY: the pointer is into `page`, which is `Send` and `Sync`.
@@ -75,14 +84,14 @@ impl PageWriter {
     /// Starts `page` afresh, or gives it back if someone still reads it.
     pub(super) fn reuse(mut page: Arc<Page>) -> Result<Self, Arc<Page>> {
         let Some(unshared) = Arc::get_mut(&mut page) else { return Err(page) };
-        *unshared.published.0.get_mut() = 0;
+        *unshared.published.0.get_mut() = unshared.cells.as_ptr().addr();
         Ok(Self::at_start_of(page))
     }
 
     fn at_start_of(page: Arc<Page>) -> Self {
-        let cells = UnsafeCell::raw_get(page.cells.as_ptr());
-        prefetch::before_writes(cells, page.capacity());
-        Self { cells, written: 0, capacity: page.capacity(), page }
+        let next = UnsafeCell::raw_get(page.cells.as_ptr());
+        prefetch::before_writes(next, page.capacity());
+        Self { next, end: page.cells.as_ptr_range().end.addr(), page }
     }
 
     pub(super) fn page(&self) -> &Arc<Page> {
@@ -90,24 +99,24 @@ impl PageWriter {
     }
 
     pub(super) fn written(&self) -> usize {
-        self.written
+        self.page.cells_before(self.next.addr())
     }
 
     #[inline(always)]
     pub(super) fn has_room(&self, cells: usize) -> bool {
-        cells <= self.capacity - self.written
+        cells <= (self.end - self.next.addr()) / CELL_BYTES
     }
 
     /// Lets `fill` write the next `cells` cells, and publishes them. There must be room.
     #[inline(always)]
     pub(super) fn append(&mut self, cells: usize, fill: impl FnOnce(&mut [Cell])) {
         assert!(self.has_room(cells));
-        let (start, end) = (self.written, self.written + cells);
+        let (row, next) = (self.next, self.next.wrapping_add(cells));
         // SAFETY: the range is inside the page and unpublished, so only this writer can reach it.
-        fill(unsafe { std::slice::from_raw_parts_mut(self.cells.add(start), cells) });
-        prefetch::after_write(self.cells.wrapping_add(start), cells);
-        self.written = end;
-        self.page.published.0.store(end, Ordering::Release);
+        fill(unsafe { std::slice::from_raw_parts_mut(row, cells) });
+        prefetch::after_write(row, cells);
+        self.next = next;
+        self.page.published.0.store(next.addr(), Ordering::Release);
     }
 }
 
@@ -136,10 +145,8 @@ impl Batch {
 
     /// A batch on a page of its own, with a copy of these cells.
     pub(crate) fn of_bytes(cells: &[[u8; CELL_BYTES]], sent_at: Time, created_ms: u64) -> Self {
-        let published = Published(AtomicUsize::new(cells.len()));
         let copied = cells.iter().map(|bytes| UnsafeCell::new(Cell::from_bytes(*bytes))).collect();
-        let page = Arc::new(Page { cells: copied, published });
-        Self { page, range: 0..cells.len(), sent_at, created_ms }
+        Self { page: Page::of(copied, cells.len()), range: 0..cells.len(), sent_at, created_ms }
     }
 
     pub(crate) fn cells(&self) -> &[Cell] {

@@ -15,49 +15,54 @@ const LINE_CELLS: usize = 64 / CELL_BYTES;
 const AHEAD_CELLS: usize = 12 * LINE_CELLS;
 
 macro_rules! hint {
-    ($cell:expr, $x86_64:literal, $aarch64:literal) => {
+    ($cell:expr, $ahead:expr, $x86_64:literal, $aarch64:literal) => {
         std::cfg_select! {
-            all(target_arch = "x86_64", not(miri)) => hint!($cell, $x86_64),
-            all(target_arch = "aarch64", not(miri)) => hint!($cell, $aarch64),
+            all(target_arch = "x86_64", not(miri)) => hint!($cell, $ahead, $x86_64),
+            all(target_arch = "aarch64", not(miri)) => hint!($cell, $ahead, $aarch64),
             _ => _ = $cell,
         }
     };
-    ($cell:expr, $instruction:literal) => {
+    ($cell:expr, $ahead:expr, $instruction:literal) => {
         // SAFETY: see the module's notes.
-        unsafe { std::arch::asm!($instruction, in(reg) $cell, options(readonly, nostack, preserves_flags)) }
+        unsafe { std::arch::asm!($instruction, in(reg) $cell, const $ahead * CELL_BYTES, options(readonly, nostack, preserves_flags)) }
     };
 }
 
 #[inline(always)]
-fn to_write(first: *const Cell, cells: usize) {
+fn to_write<const AHEAD: usize>(first: *const Cell, cells: usize) {
     for line in 0..cells.div_ceil(LINE_CELLS) {
-        hint!(first.wrapping_add(line * LINE_CELLS), "prefetchw [{}]", "prfm pstl1keep, [{}]");
+        hint!(
+            first.wrapping_add(line * LINE_CELLS),
+            AHEAD,
+            "prefetchw [{} + {}]",
+            "prfm pstl1keep, [{}, #{}]"
+        );
     }
 }
 
 #[inline(always)]
-fn to_read(cell: *const Cell) {
-    hint!(cell, "prefetcht0 [{}]", "prfm pldl1keep, [{}]");
+fn to_read<const AHEAD: usize>(cell: *const Cell) {
+    hint!(cell, AHEAD, "prefetcht0 [{} + {}]", "prfm pldl1keep, [{}, #{}]");
 }
 
 /// A page of `capacity` cells is about to be written from `first`.
 pub(super) fn before_writes(first: *const Cell, capacity: usize) {
-    to_write(first, capacity.min(AHEAD_CELLS));
+    to_write::<0>(first, capacity.min(AHEAD_CELLS));
 }
 
 /// A row of `cells` cells has been written at `row`, and more like it may follow.
 #[inline(always)]
 pub(super) fn after_write(row: *const Cell, cells: usize) {
-    to_write(row.wrapping_add(AHEAD_CELLS), cells);
+    to_write::<AHEAD_CELLS>(row, cells);
 }
 
 /// These cells are about to be read in order.
 pub(crate) fn before_reads(cells: &[Cell]) {
-    cells.iter().take(AHEAD_CELLS).step_by(LINE_CELLS).for_each(|cell| to_read(cell));
+    cells.iter().take(AHEAD_CELLS).step_by(LINE_CELLS).for_each(|cell| to_read::<0>(cell));
 }
 
 /// These cells are being read in order.
 #[inline(always)]
 pub(crate) fn while_reading(unread: &[Cell]) {
-    to_read(unread.as_ptr().wrapping_add(AHEAD_CELLS));
+    to_read::<AHEAD_CELLS>(unread.as_ptr());
 }
