@@ -54,3 +54,25 @@ fn a_master_that_has_lost_its_lease_can_change_nothing() {
     assert_eq!(store.records().unwrap().remove(0).bytes.unwrap(), b"one");
     store.leave();
 }
+
+#[test]
+#[ignore = "needs Kubernetes: cargo xtask integration kubernetes"]
+fn records_of_a_newer_layout_are_refused_before_the_lease_is_taken() {
+    let namespace = Namespace::create("layout");
+    let join = |id: &str| {
+        let store = connect(&namespace);
+        let member = Member { id: id.repeat(32), ..Member::default() };
+        store.join(member, Arc::new(|| ())).map(|()| store)
+    };
+    let store = join("a").unwrap();
+    let term = until(|| store.membership().term.ok_or_else(String::new));
+    store.put(term, "key", None, b"one").unwrap();
+    store.leave();
+    namespace.run("annotate secrets --all --overwrite squall/layout=2");
+
+    let versions = || namespace.run("get secrets,leases -o jsonpath={..resourceVersion}");
+    let before = versions();
+    let refusal = join("b").err().unwrap().to_string();
+    assert!(refusal.contains("layout \"2\", which is a newer Squall's"), "{refusal}");
+    assert_eq!(versions(), before);
+}
