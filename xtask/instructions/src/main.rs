@@ -23,9 +23,9 @@ use wordcount::Map;
 
 /// About 5% above what was last measured, on x86-64. Lower them after a gain.
 const BUDGETS: [(Case, f64); 3] = [
-    (Case::named("HashMap, unacked"), 720.0),
-    (Case { acked: true, ..Case::named("HashMap, acked") }, 825.0),
-    (Case { acked: true, map: Map::Keyed, ..Case::named("KeyedMap, acked") }, 770.0),
+    (Case::named("HashMap, unacked"), 676.0),
+    (Case { acked: true, ..Case::named("HashMap, acked") }, 783.0),
+    (Case { acked: true, map: Map::Keyed, ..Case::named("KeyedMap, acked") }, 708.0),
 ];
 
 const SCALED: Case = Case { acked: true, map: Map::Keyed, ..Case::named("") };
