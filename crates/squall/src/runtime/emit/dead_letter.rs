@@ -85,7 +85,7 @@ impl Emitter {
             return Ok(());
         };
         let DeadLetter { stream, values, component, error, attempts, .. } = letter;
-        self.emit(position, anchors, &(stream, values, component, error, *attempts))
+        self.emit(position, anchors, (stream, values, component, error, *attempts))
     }
 
     /// The line is the only copy of the record, so it is whole and is not rationed as errors are.
