@@ -24,10 +24,13 @@ fn lag_grows_with_the_topic_while_a_bolt_is_stuck_and_then_falls_to_nothing() {
     builder
         .set_fn_bolt("stuck", move |_, _| waits.lock().map(drop).or(Ok(())), 1)
         .shuffle_grouping("in");
-    let run = Run::start(builder, Config::new().without_message_timeouts());
+    let config = Config::new().without_message_timeouts().with_max_spout_pending(10);
+    let run = Run::start(builder, config);
     let lag =
         || squall::internal::reports_of(&run)[0].metrics.as_ref().unwrap().tasks[0].levels.lag;
     eventually("it is behind", || lag() == Some(6000));
+    // Long enough for the consumer to be paused, after which its polls find nothing.
+    std::thread::sleep(Duration::from_secs(4));
     topic.send_numbers(0..500);
     eventually("it is further behind", || lag() == Some(6500));
     drop(closed);

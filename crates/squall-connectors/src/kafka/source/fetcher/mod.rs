@@ -134,7 +134,8 @@ impl Fetcher {
         if commit_is_due || caught_up && !self.ends.is_empty() {
             self.pass_gaps().unwrap_or_else(|error| self.report(error));
         }
-        self.lag.fell_behind |= !caught_up;
+        // A paused consumer finds no records, however many there are.
+        self.lag.fell_behind |= !caught_up || self.paused;
         if commit_is_due {
             self.commit();
             self.measure_lag();
