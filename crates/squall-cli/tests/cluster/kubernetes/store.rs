@@ -70,8 +70,11 @@ fn records_of_a_newer_layout_are_refused_before_the_lease_is_taken() {
     store.leave();
     namespace.run("annotate secrets --all --overwrite squall/layout=2");
 
-    let versions = || namespace.run("get secrets,leases -o jsonpath={..resourceVersion}");
+    // By the whole path, since kubectl gives the matches of `..` in no fixed order.
+    let versions =
+        || namespace.run("get secrets,leases -o jsonpath={.items[*].metadata.resourceVersion}");
     let before = versions();
+    assert_eq!(before.split(' ').count(), 2, "the record and the Lease: {before:?}");
     let refusal = join("b").err().unwrap().to_string();
     assert!(refusal.contains("layout \"2\", which is a newer Squall's"), "{refusal}");
     assert_eq!(versions(), before);
