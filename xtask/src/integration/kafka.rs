@@ -86,6 +86,8 @@ transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
+# Tests give records times of their own, which retention would take for old.
+log.retention.ms=-1
 log.cleaner.backoff.ms=200
 log.cleaner.dedupe.buffer.size=4194304
 broker.heartbeat.interval.ms=250
