@@ -1,4 +1,4 @@
-//! A broker that is killed and started again. That is slow, so one outage tries every mode.
+//! A broker that is killed and started again. That is slow, so each outage tries all that it can.
 
 use std::time::Duration;
 
@@ -58,4 +58,28 @@ fn an_outage_is_shown_and_waited_out_and_nothing_is_lost() {
     let mut at_least_once = acked.numbers();
     at_least_once.dedup();
     assert_eq!(at_least_once, range(0..20_100));
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn writers_that_slept_through_an_outage_write_exactly_once_after_it() {
+    let from = Topic::new(1);
+    // The property makes librdkafka retire its brokers, as it does any that leaves the cluster.
+    let runs = [None, Some(("metadata.recovery.strategy", "rebootstrap"))].map(|property| {
+        let (to, directory) = (Topic::new(2), tempfile::tempdir().unwrap());
+        let builder = copy(from.source().group(&to.name), to.sink().properties(property), [1, 2]);
+        (Run::start(builder, Config::new().with_checkpoints(directory.path())), to, directory)
+    });
+    from.send_numbers(0..100);
+    eventually("the first are written", || runs.iter().all(|(_, to, _)| to.read().len() == 100));
+    let outage = Outage::begin();
+    eventually("the outage shows", || runs.iter().all(|(run, ..)| run.has_error("in", "Kafka at")));
+    drop(outage);
+
+    from.send_numbers(100..200);
+    for (run, to, _) in &runs {
+        eventually("the rest are read", || run.counts_of("in").unwrap().emitted >= 200);
+        run.stop();
+        assert_eq!(to.numbers(), range(0..200));
+    }
 }

@@ -5,7 +5,8 @@
 //! id, and only then reads the marker. If it is fenced in turn, its commit fails. So of any number
 //! of writers that try one parcel, in any order, exactly one writes it.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -19,6 +20,8 @@ use super::limits::{Limits, is_rejection};
 use super::parcel::Parcel;
 use crate::kafka::client::{Connection, ErrorInbox, PATIENCE, lock};
 
+const RECOVERY: &str = "metadata.recovery.strategy";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Delivery {
     /// It is written, and there was no marker at all.
@@ -29,7 +32,7 @@ pub(super) enum Delivery {
 
 pub(super) struct Writer {
     name: String,
-    producer: BaseProducer<Reports>,
+    producer: Arc<BaseProducer<Reports>>,
     markers: BaseConsumer<ErrorInbox>,
     /// The marker, which only this writer can change. Unset until the id is claimed.
     marker: Option<Option<i64>>,
@@ -62,13 +65,18 @@ impl Writer {
         let unusable = |error| writing.connection.unusable(error);
         let mut producer = limits.producer(writing);
         producer.set("transactional.id", name);
+        // Going back to the first addresses in an outage retires the marker's coordinator; see
+        // `add_marker`. A writer that cannot get through is replaced, and the next starts from them.
+        if producer.get(RECOVERY).is_none() {
+            producer.set(RECOVERY, "none");
+        }
         // As it reads only what is committed, it waits for a marker that is being committed.
         let markers = [("group.id", name), ("isolation.level", "read_committed")];
         let mut markers = writing.connection.config(&markers);
         markers.set("enable.auto.commit", "false");
         Ok(Self {
             name: name.to_owned(),
-            producer: producer.create_with_context(Reports::default()).map_err(unusable)?,
+            producer: Arc::new(producer.create_with_context(Reports::default()).map_err(unusable)?),
             markers: markers.create_with_context(ErrorInbox::default()).map_err(unusable)?,
             marker: None,
         })
@@ -108,8 +116,6 @@ impl Writer {
 
     fn transact(&mut self, parcel: &Parcel) -> KafkaResult<Delivery> {
         let number = i64::try_from(parcel.checkpoint).unwrap_or(i64::MAX);
-        let mut list = TopicPartitionList::new();
-        list.add_partition_offset(&parcel.topic, 0, Offset::Offset(number))?;
         let marker = match self.marker {
             Some(marker) => marker,
             None => self.claim(&parcel.topic)?,
@@ -129,12 +135,30 @@ impl Writer {
                 self.wait_for(flying / 10 * 9)?;
             }
         }
-        let group = self.markers.group_metadata().ok_or(KafkaError::Global(Code::UnknownGroup))?;
-        self.producer.send_offsets_to_transaction(&list, &group, PATIENCE)?;
+        self.add_marker(&parcel.topic, number)?;
         self.wait_for(0)?;
         self.producer.commit_transaction(PATIENCE)?;
         self.marker = Some(Some(number));
         Ok(if marker.is_none() { Delivery::First } else { Delivery::Next })
+    }
+
+    /// librdkafka ignores this call's timeout while it waits for a coordinator that it has retired,
+    /// and wakes only when some connection opens or closes. So the call has a thread that can be left
+    /// behind. That never commits, and the next writer fences it.
+    fn add_marker(&self, topic: &str, number: i64) -> KafkaResult<()> {
+        let mut list = TopicPartitionList::new();
+        list.add_partition_offset(topic, 0, Offset::Offset(number))?;
+        let group = self.markers.group_metadata().ok_or(KafkaError::Global(Code::UnknownGroup))?;
+        let (producer, (answer, answered)) = (self.producer.clone(), mpsc::sync_channel(1));
+        let call = move || {
+            let outcome = producer.send_offsets_to_transaction(&list, &group, PATIENCE);
+            let _ = answer.send(outcome);
+        };
+        let spawned = thread::Builder::new().name("kafka-marker".into()).spawn(call);
+        spawned.map_err(|_| KafkaError::Global(Code::CriticalSystemResource))?;
+        // A little longer, so that librdkafka's own reason comes first if it has one.
+        let outcome = answered.recv_timeout(PATIENCE + Duration::from_secs(1));
+        outcome.unwrap_or(Err(KafkaError::Global(Code::WaitingForCoordinator)))
     }
 
     /// Fences the id's earlier holders, and gives the marker that they left.
