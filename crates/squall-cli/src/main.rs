@@ -9,6 +9,7 @@ mod examples;
 mod exit_codes;
 #[cfg(test)]
 mod listings;
+mod misuse;
 mod suggest;
 mod terminal;
 mod workers;
@@ -80,7 +81,11 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             terminal::note(format_args!("error: {}", display::escaped(&error.to_string())));
-            ExitCode::FAILURE
+            if error.is::<misuse::Misuse>() {
+                exit_codes::INVALID.into()
+            } else {
+                ExitCode::FAILURE
+            }
         }
     }
 }

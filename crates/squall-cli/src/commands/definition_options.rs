@@ -7,6 +7,7 @@ use squall::Config;
 
 use super::file_kind::FileKind;
 use crate::definition::{self, Destination, Diagnostics, Loaded, Options, Substitutions};
+use crate::misuse::Misuse;
 
 #[derive(Args)]
 pub struct DefinitionOptions {
@@ -55,7 +56,7 @@ impl DefinitionOptions {
     }
 
     /// Refuses the flags that mean nothing for this kind of file.
-    pub fn check_flags_suit(&self, kind: FileKind) -> Result<(), String> {
+    pub fn check_flags_suit(&self, kind: FileKind) -> Result<(), Misuse> {
         let flags = [
             ("--set", !self.set.is_empty(), FileKind::Yaml),
             ("--filter", !self.filter.is_empty(), FileKind::Yaml),
@@ -64,7 +65,7 @@ impl DefinitionOptions {
         ];
         match flags.iter().find(|(_, is_given, suits)| *is_given && *suits != kind) {
             Some((flag, _, suits)) => {
-                Err(format!("{flag} is for {suits}, and {} is {kind}", self.file.display()))
+                Err(Misuse(format!("{flag} is for {suits}, and {} is {kind}", self.file.display())))
             }
             None => Ok(()),
         }

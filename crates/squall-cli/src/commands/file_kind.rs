@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::misuse::Misuse;
+
 /// How a script begins, and a program for Linux, macOS (thin or universal) or Windows.
 const PROGRAM_STARTS: [&[u8]; 5] =
     [b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0"];
@@ -20,7 +22,7 @@ impl FileKind {
     pub const HELP: &str = "A YAML file, topologies/NAME.py in a streamparse project, or a program that calls squall::run";
 
     /// What cannot be read counts as YAML, whose reader says why.
-    pub fn of(path: &Path) -> Result<Self, String> {
+    pub fn of(path: &Path) -> Result<Self, Misuse> {
         let shown = path.display();
         let mut start = Vec::new();
         match path.extension().and_then(|extension| extension.to_str()) {
@@ -30,13 +32,13 @@ impl FileKind {
                     _ if path.join("topologies").is_dir() => "name a file in its topologies folder",
                     _ => "name a YAML file, a streamparse topology or an executable",
                 };
-                return Err(format!("{shown} is a folder; {wanted}"));
+                return Err(Misuse(format!("{shown} is a folder; {wanted}")));
             }
             Some("jar") => {
-                return Err(format!(
+                return Err(Misuse(format!(
                     "{shown} holds Java, which Squall does not run; name a YAML file, a streamparse \
                      topology or an executable"
-                ));
+                )));
             }
             Some("py") => return Ok(Self::Streamparse),
             Some("yaml" | "yml") => {}
@@ -48,11 +50,11 @@ impl FileKind {
         Ok(if is_program { Self::Executable } else { Self::Yaml })
     }
 
-    pub fn check_takes(self, args: &[String]) -> Result<(), String> {
+    pub fn check_takes(self, args: &[String]) -> Result<(), Misuse> {
         if self == Self::Executable || args.is_empty() {
             return Ok(());
         }
-        Err(format!("only an executable takes arguments after --, and this is {self}"))
+        Err(Misuse(format!("only an executable takes arguments after --, and this is {self}")))
     }
 }
 

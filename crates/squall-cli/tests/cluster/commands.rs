@@ -195,9 +195,10 @@ fn submit_says_why_a_topology_does_not_run() {
     cluster.run(&crowded).expect(1, &["too few slots", "needs 3 slots", "2 free of 2"]);
     cluster.folder.write("job.sh", "#!/bin/sh\necho 'no such table' >&2\nexit 7\n");
     cluster.run(&["submit", "job.sh"]).expect(1, &["status 7", "squall::run", "no such table"]);
-    cluster.run(&["submit", "job.sh", "-s", "a=b"]).expect(1, &["--set is for a YAML topology"]);
-    cluster.run(&["submit", "numbers"]).expect(1, &["numbers is a folder"]);
-    cluster.run(&["submit", "absent"]).expect(1, &["cannot read absent"]);
+    cluster.run(&["submit", "job.sh", "-s", "a=b"]).expect(2, &["--set is for a YAML topology"]);
+    cluster.run(&["submit", "numbers"]).expect(2, &["numbers is a folder"]);
+    cluster.run(&["submit", "absent"]).expect(2, &["cannot read absent"]);
+    cluster.run(&["submit", "job.sh", "--python", "python3"]).expect(2, &["has no use"]);
     cluster.run(&["list"]).expect(0, &["no topologies"]);
 
     const CAUSE: &str = "no route to the \\u{1b}[31mdatabase";

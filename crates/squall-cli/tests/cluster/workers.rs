@@ -122,7 +122,10 @@ fn an_executable_that_fails_is_explained() {
     let broken = Numbers::new(&folder).after(&["run"], &[numbers::BROKEN]);
     folder.run(&broken).expect(1, &["error: ", "no route to the"]);
     folder.run(&["run", "/bin/true"]).expect(1, &["without calling squall::run"]);
-    folder.run(&["run", "a.yaml", "--", "x"]).expect(1, &["only an executable takes arguments"]);
+    folder.run(&["run", "a.yaml", "--", "x"]).expect(2, &["only an executable takes arguments"]);
+    folder.run(&["run", "/bin/true", "--set", "a=b"]).expect(2, &["--set is for a YAML topology"]);
+    folder.run(&["run", "."]).expect(2, &["is a folder"]);
+    folder.run(&["run", "words.jar"]).expect(2, &["holds Java"]);
 }
 
 #[test]
@@ -168,7 +171,7 @@ fn a_word_count_with_checkpoints_is_exact_though_a_worker_is_killed() {
     folder.write("in.txt", &prose(100_000));
     let count = ["example", "wordcount", "in.txt", "--all"];
     let expected = folder.run(&count).expect(0, &[]).stdout;
-    let more = ["--workers", "2", "--checkpoint-dir", "state", "--checkpoint-interval", "10"];
+    let more = ["--workers", "2", "--checkpoint-dir", "state", "--checkpoint-interval", "10ms"];
     let mut running = Process::start(folder.squall(&count).args(more));
     until(|| std::fs::read_dir(folder.path("state/wordcount")).map_err(|error| error.to_string()));
     signal(folder.processes().into_iter().find(|pid| *pid != running.id()).unwrap(), Signal::KILL);

@@ -33,7 +33,7 @@ impl Job {
 
     fn start(&self, tasks: u64) -> Child {
         let tasks = tasks.to_string();
-        let options = vec!["--parallelism", &tasks, "--checkpoint-interval", "5"];
+        let options = vec!["--parallelism", &tasks, "--checkpoint-interval", "5ms"];
         self.folder.start(&[self.files(), options].concat())
     }
 

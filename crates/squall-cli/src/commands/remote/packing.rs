@@ -6,6 +6,7 @@ use squall::{Config, Package};
 use crate::commands::definition_options::DefinitionOptions;
 use crate::commands::file_kind::FileKind;
 use crate::definition::Destination;
+use crate::misuse::Misuse;
 use crate::{CommandError, terminal};
 
 #[derive(Args)]
@@ -32,13 +33,13 @@ impl PackageOptions {
     pub fn package(&self) -> Result<Package, CommandError> {
         let definition = &self.definition;
         if definition.names_an_interpreter() {
-            return Err(
-                "a cluster builds its own Python environment, so --python has no use".into()
-            );
+            let why = "a cluster builds its own Python environment, so --python has no use";
+            return Err(Misuse(why.into()).into());
         }
         let (file, kind) = (&definition.file, FileKind::of(&definition.file)?);
         // Before a file that is missing is taken for YAML.
-        file.metadata().map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+        file.metadata()
+            .map_err(|error| Misuse(format!("cannot read {}: {error}", file.display())))?;
         kind.check_takes(&self.args)?;
         definition.check_flags_suit(kind)?;
         Ok(match kind {

@@ -13,7 +13,6 @@ mod table;
 
 use std::process::ExitCode;
 use std::sync::mpsc;
-use std::time::Duration;
 
 use squall::internal::is_worker;
 use squall::{
@@ -119,7 +118,7 @@ fn config(options: &Options) -> Config {
     // A tuple goes astray only with a worker or a link, which is noticed. So a timeout could only
     // come from a pause, such as Ctrl-Z.
     let config = Config::new().without_message_timeouts();
-    let interval = Duration::from_millis(options.checkpoint_interval.into());
+    let interval = options.checkpoint_interval;
     if let Some(location) = &options.checkpoint_dir {
         return config.with_checkpoints(location).with_checkpoint_interval(interval);
     }

@@ -1,6 +1,7 @@
 //! The command line of the word count.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, value_parser};
 use encoding_rs::Encoding;
@@ -49,9 +50,9 @@ pub struct Options {
     #[arg(long, value_name = "DIR", conflicts_with = "no_ack")]
     pub checkpoint_dir: Option<PathBuf>,
 
-    /// Milliseconds from one checkpoint to the next
-    #[arg(long, value_name = "MS", default_value_t = 1000, requires = "checkpoint_dir", value_parser = value_parser!(u32).range(1..))]
-    pub checkpoint_interval: u32,
+    /// Seconds from one checkpoint to the next, or a time such as 500ms or 5m
+    #[arg(long, value_name = "SECS", default_value = "1", requires = "checkpoint_dir", value_parser = crate::commands::run::time)]
+    pub checkpoint_interval: Duration,
 
     #[command(flatten)]
     pub ui: crate::commands::ui_options::UiOptions,
