@@ -78,7 +78,7 @@ fn topology(out: &mut Exposition, summary: &TopologySummary, ledger: &Ledger, no
     for ((bolt, kind), count) in ledger.causes.counts.iter() {
         let labels = labels.with("component", bolt).with("kind", kind);
         out.counter(
-            ("failures_total", "Failures, by the bolt that was found at fault."),
+            ("failure_causes_total", "Failures, by the bolt that was found at fault."),
             &labels,
             count,
         );
@@ -125,13 +125,11 @@ fn component(out: &mut Exposition, labels: &Labels, totals: &Totals) {
 }
 
 fn streams(out: &mut Exposition, labels: &Labels, totals: &Totals) {
-    const ACKED: Family = ("acked_total", "A spout's trees that were acked, or a bolt's acks.");
-    const FAILED: Family = ("failed_total", "A spout's trees that failed, or a bolt's failures.");
     for ((source, stream), taken) in totals.inputs.iter() {
         let labels = labels.with("source", source).with("stream", stream);
         out.counter(("executed_total", "Calls to execute."), &labels, taken.executed);
-        out.counter(ACKED, &labels, taken.acked);
-        out.counter(FAILED, &labels, taken.failed);
+        out.counter(("acked_total", "Tuples that a bolt acked."), &labels, taken.acked);
+        out.counter(("failed_total", "Tuples that a bolt failed."), &labels, taken.failed);
         let family = ("execute_latency_seconds", "A bolt's time in execute.");
         out.latency(family, &labels, &taken.execute);
         let family = ("process_latency_seconds", "From a bolt's execute to its ack.");
@@ -144,8 +142,12 @@ fn streams(out: &mut Exposition, labels: &Labels, totals: &Totals) {
         out.counter(("emitted_total", "Tuples emitted."), &labels, sent.emitted);
         out.counter(("transferred_total", "Copies sent to tasks."), &labels, sent.transferred);
         let Some(trees) = totals.trees.get(stream).or(nothing_yet.as_ref()) else { continue };
-        out.counter(ACKED, &labels, trees.acked);
-        out.counter(FAILED, &labels, trees.failed);
+        out.counter(
+            ("trees_acked_total", "A spout's trees that were acked."),
+            &labels,
+            trees.acked,
+        );
+        out.counter(("trees_failed_total", "A spout's trees that failed."), &labels, trees.failed);
         let family = ("complete_latency_seconds", "From a spout's emit to its tree's ack.");
         out.latency(family, &labels, &trees.complete);
     }

@@ -59,7 +59,9 @@ fn a_job_that_has_completed_has_exact_counts_and_bad_questions_get_reasons() {
     let scraped = call(&cluster.url, "GET /metrics", &[]).1;
     assert_mentions(
         &scraped,
-        &["\nsquall_acked_total{topology=\"follow\",component=\"in\",stream=\"default\"} 100\n"],
+        &[
+            "\nsquall_trees_acked_total{topology=\"follow\",component=\"in\",stream=\"default\"} 100\n",
+        ],
     );
 
     for (path, status, mention) in [

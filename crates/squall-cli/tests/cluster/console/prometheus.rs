@@ -46,7 +46,7 @@ scrape_configs:
         let found = |answer: &Value| answer["data"]["result"].get(0).is_some();
         until_answer(&format!("http://{address}"), &path, found)["data"]["result"][0].take()
     };
-    positive(r#"rate(squall_acked_total{topology="numbers",component="numbers"}[1m])"#);
+    positive(r#"rate(squall_trees_acked_total{topology="numbers",component="numbers"}[1m])"#);
     positive("histogram_quantile(0.99, rate(squall_complete_latency_seconds_bucket[1m]))");
     positive("squall_nimbus_master");
     for family in ["squall_user_events_total", "squall_user_level", "squall_user_values_count"] {

@@ -77,8 +77,8 @@ fn a_slow_stream_and_a_failing_one_show_as_such_in_every_api() {
     assert_mentions(
         &scraped,
         &[
-            &format!("squall_acked_total{{{spout},stream=\"bad\"}} 0\n"),
-            &format!("squall_failed_total{{{spout},stream=\"bad\"}} 20\n"),
+            &format!("squall_trees_acked_total{{{spout},stream=\"bad\"}} 0\n"),
+            &format!("squall_trees_failed_total{{{spout},stream=\"bad\"}} 20\n"),
             &format!("squall_complete_latency_seconds_count{{{spout},stream=\"slow\"}} "),
             &format!("squall_failed_total{{topology=\"streams\",{bolt},stream=\"bad\"}} 20\n"),
         ],
