@@ -23,6 +23,7 @@ keys! {
     SUBPROCESS_TIMEOUT = "topology.subprocess.timeout.secs";
     WORKER_TIMEOUT = "supervisor.worker.timeout.secs";
     WORKER_START_TIMEOUT = "supervisor.worker.start.timeout.secs";
+    WORKER_SHUTDOWN_SLEEP = "supervisor.worker.shutdown.sleep.secs";
     SHELL_MAX_PENDING = "topology.shellbolt.max.pending";
     STRICT_TURNS = "squall.multilang.strict.turns";
     QUEUE_BYTES = "squall.queue.bytes";

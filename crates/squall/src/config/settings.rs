@@ -38,6 +38,8 @@ pub(crate) struct ShellSettings {
     pub(crate) environment: BTreeMap<String, String>,
     pub(crate) timeout: Duration,
     pub(crate) start_timeout: Duration,
+    /// How long Storm's supervisor waits between `SIGTERM` and `SIGKILL`.
+    pub(crate) grace: Duration,
     pub(crate) max_pending: Option<usize>,
     pub(crate) strict_turns: bool,
 }
@@ -156,6 +158,14 @@ impl Reader<'_> {
         self.count(key, 0).map(|millis| Duration::from_millis(millis as u64).min(A_CENTURY))
     }
 
+    /// A time that may be zero, or have a fraction.
+    fn seconds(&mut self, key: &str) -> Option<Duration> {
+        self.read(key, "a time of zero or more", |value| {
+            let seconds = number(value).filter(|number| *number >= 0.0)?;
+            Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX).min(A_CENTURY))
+        })
+    }
+
     fn retries(&mut self) -> Option<Retries> {
         let (first, longest) =
             (self.millis(keys::RETRY_FIRST_WAIT_MS), self.millis(keys::RETRY_LONGEST_WAIT_MS));
@@ -196,6 +206,7 @@ impl Reader<'_> {
             start_timeout: self
                 .duration(keys::WORKER_START_TIMEOUT, second)
                 .unwrap_or(120 * second),
+            grace: self.seconds(keys::WORKER_SHUTDOWN_SLEEP).unwrap_or(3 * second),
             max_pending: self.count(keys::SHELL_MAX_PENDING, 1),
             strict_turns: self.flag(keys::STRICT_TURNS).unwrap_or(false),
         }
@@ -219,4 +230,18 @@ fn number(value: &Value) -> Option<f64> {
         Value::Float(float) => Some(*float),
         other => other.as_str()?.trim().parse().ok(),
     }
+}
+
+#[test]
+fn a_childs_grace_may_be_zero_a_fraction_or_text() {
+    let read = |value: Value| {
+        let (config, mut problems) =
+            (Config::new().with(keys::WORKER_SHUTDOWN_SLEEP, value), vec![]);
+        (Settings::parse(&config, &mut problems).shell.grace.as_millis(), problems.len())
+    };
+    assert_eq!([0.into(), 1.5.into(), "10".into()].map(read), [(0, 0), (1500, 0), (10_000, 0)]);
+    assert_eq!(
+        [Value::Null, (-1).into(), "soon".into()].map(read),
+        [(3000, 0), (3000, 1), (3000, 1)]
+    );
 }

@@ -4,26 +4,19 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::SIGTERM;
 use signal_hook::low_level::{emulate_default_handler, pipe};
 
-use crate::config::Config;
-use crate::tuple::Value;
-
-/// How long Storm's supervisor waits between `SIGTERM` and `SIGKILL`, and its default.
-const GRACE_KEY: &str = "supervisor.worker.shutdown.sleep.secs";
-const GRACE: Duration = Duration::from_secs(3);
+use crate::config::{Config, Settings};
 
 /// The pipes close one after another.
 const BETWEEN_PIPES: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
 
 /// From now on `SIGTERM` ends the process only if it has not ended itself within the grace.
 pub(super) fn delay_termination(conf: &Config) -> io::Result<()> {
-    let seconds = conf.get(GRACE_KEY).and_then(Value::as_i64).and_then(|it| it.try_into().ok());
-    let grace = seconds.map_or(GRACE, Duration::from_secs);
+    let grace = Settings::parse(conf, &mut Vec::new()).shell.grace;
     let (mut signals, handlers_end) = UnixStream::pair()?;
     std::thread::Builder::new().name("squall-sigterm".into()).spawn(move || {
         if signals.read_exact(&mut [0]).is_ok() {
