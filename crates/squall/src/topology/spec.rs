@@ -171,6 +171,8 @@ pub enum ComponentObject {
     Rust(String),
     /// A program that speaks the multilang protocol.
     Shell(ShellComponent),
+    /// A kind from a newer Squall, in the answer of its Nimbus.
+    Unknown,
 }
 
 /// What every kind of component has.

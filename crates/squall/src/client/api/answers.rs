@@ -18,7 +18,9 @@ pub struct TopologyInfo {
     pub summary: TopologySummary,
     /// The SHA-256 of its package.
     pub package: String,
-    /// The graph as the program built it, with secrets masked.
+    /// The graph as the program built it, with secrets masked. A grouping from a newer Squall reads
+    /// as [`Custom`](crate::Grouping::Custom), with its name.
+    #[serde(deserialize_with = "super::newer_spec::deserialize")]
     pub spec: StormTopology,
     /// The configuration in force, with secrets masked.
     pub config: Config,
@@ -59,8 +61,10 @@ pub enum ComponentKind {
     /// A source of a table.
     StateSpout,
     /// A step.
-    #[serde(other)]
     Bolt,
+    /// A kind from a newer Squall.
+    #[serde(other)]
+    Unknown,
 }
 
 /// One worker as it is.

@@ -3,6 +3,7 @@
 mod answers;
 mod blank;
 mod error;
+mod newer_spec;
 mod requests;
 pub mod routes;
 mod summaries;
