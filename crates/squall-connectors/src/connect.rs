@@ -5,7 +5,7 @@ use squall::{BoltDeclarer, Fields, GlobalStreamId, Grouping, SpoutDeclarer, Topo
 use crate::SetupError;
 
 /// The settings of a ready-made spout.
-pub trait Source {
+pub trait Source: Sized {
     /// Checks the settings and adds the spout, with its streams. It opens nothing: that happens
     /// where the spout runs.
     fn declare<'b>(
@@ -17,7 +17,7 @@ pub trait Source {
 }
 
 /// The settings of a ready-made bolt: a transform or a sink.
-pub trait Step {
+pub trait Step: Sized {
     /// Checks the settings against the fields that every input has, and adds the bolt, with its
     /// streams but no subscription. It opens nothing: that happens where the bolt runs.
     ///

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::SetupError;
 
 /// How records are written as text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FileFormat {
@@ -29,9 +29,9 @@ impl FileFormat {
         }
     }
 
-    pub(super) fn check_delimiter(self, delimiter: Option<char>) -> Result<(), SetupError> {
+    pub(super) fn check_delimiter(&self, delimiter: Option<char>) -> Result<(), SetupError> {
         let why = match delimiter {
-            Some(_) if self != Self::Csv => "only CSV has one; set format to csv",
+            Some(_) if *self != Self::Csv => "only CSV has one; set format to csv",
             Some('"' | '\r' | '\n' | '\0') => "it cannot be a quote, a line end or a NUL",
             _ => return Ok(()),
         };

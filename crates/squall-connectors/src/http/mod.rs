@@ -78,8 +78,8 @@ impl HttpSink {
 
     /// Makes a record a dead letter after this many retries. By default there is no limit, so that
     /// an outage of any length makes none.
-    pub fn retries(self, limit: u64) -> Self {
-        Self(Settings { retries: Some(limit), ..self.0 })
+    pub fn retries(self, limit: usize) -> Self {
+        Self(Settings { retries: Some(limit as u64), ..self.0 })
     }
 
     /// Trusts the certificates in this PEM file, in place of the system's.

@@ -6,7 +6,7 @@ use squall::{Value, ValueRef};
 use crate::json;
 
 /// What the bytes of a Kafka key or value hold. One that is absent is null in every format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum KafkaFormat {
@@ -20,7 +20,7 @@ pub enum KafkaFormat {
 }
 
 impl KafkaFormat {
-    pub(super) fn decode(self, bytes: Option<&[u8]>) -> Result<Value, String> {
+    pub(super) fn decode(&self, bytes: Option<&[u8]>) -> Result<Value, String> {
         let Some(bytes) = bytes else { return Ok(Value::Null) };
         match self {
             Self::Text => str::from_utf8(bytes).map(Value::from).map_err(|error| {
@@ -31,11 +31,11 @@ impl KafkaFormat {
         }
     }
 
-    pub(super) fn encode(self, value: ValueRef) -> Result<Option<Vec<u8>>, String> {
+    pub(super) fn encode(&self, value: ValueRef) -> Result<Option<Vec<u8>>, String> {
         let plain = value.as_str().map(str::as_bytes).or(value.as_bytes());
         match plain {
             _ if value.is_null() => Ok(None),
-            Some(plain) if self != Self::Json => Ok(Some(plain.to_vec())),
+            Some(plain) if *self != Self::Json => Ok(Some(plain.to_vec())),
             _ => {
                 let mut text = Vec::new();
                 json::write_ref(&mut text, value).map(|()| Some(text))

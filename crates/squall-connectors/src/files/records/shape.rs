@@ -34,7 +34,7 @@ impl ShapeSettings {
         let Self { format, fields, delimiter, header, .. } = self;
         let refuse = |setting, why: &str| Err(SetupError::in_setting(setting, why));
         format.check_delimiter(delimiter)?;
-        let mut output = match (&fields, format) {
+        let mut output = match (&fields, &format) {
             (Some(names), FileFormat::Lines) if names.len() > 1 => {
                 return refuse("fields", "a line is one value; set format to csv or json_lines");
             }

@@ -47,7 +47,7 @@ impl EncoderSettings {
                 return refuse(setting, "it is only for CSV; set format to csv");
             }
         }
-        let selection = match (input.iter().eq([RECORD_FIELD]), &fields, format) {
+        let selection = match (input.iter().eq([RECORD_FIELD]), &fields, &format) {
             (true, Some(names), _) if names != &[RECORD_FIELD] => Selection::Members,
             (true, None, FileFormat::JsonLines) => Selection::WholeRecord,
             (true, None, FileFormat::Csv) => {
@@ -75,11 +75,11 @@ impl EncoderSettings {
             return refuse("fields", &why);
         }
         Ok(Encoder {
-            format,
             names,
             selection,
             delimiter: delimiter.unwrap_or(','),
             header: format == FileFormat::Csv && header.unwrap_or(true),
+            format,
             escape_formulas: escape_formulas.unwrap_or(true),
         })
     }

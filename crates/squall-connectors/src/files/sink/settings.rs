@@ -20,7 +20,7 @@ use crate::{FileFormat, SetupError, Step, duration};
 ///
 /// Under acks a tuple is acked once it is on disk, so it is written at least once. Under
 /// checkpoints it is written exactly once. One that the format cannot carry is a dead letter.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct FileSink {
@@ -89,7 +89,17 @@ macro_rules! shared_setters {
 impl FileSink {
     /// Writes files named after `path`: `out/events.csv` gives `out/events-TIME-WRITER.csv`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), ..Self::default() }
+        Self {
+            path: path.into(),
+            roll_bytes: None,
+            roll_every: None,
+            gzip: false,
+            format: None,
+            fields: None,
+            delimiter: None,
+            header: None,
+            escape_formulas: None,
+        }
     }
 
     /// Starts a new file once one has this many bytes. The default is 128 MiB.

@@ -17,7 +17,7 @@ use crate::{FileFormat, SetupError, Source};
 ///
 /// Each record is processed at least once under acks, and exactly once under checkpoints. One that
 /// cannot be decoded is a dead letter that names its file and line.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct FileSource {
@@ -90,7 +90,19 @@ macro_rules! shared_setters {
 impl FileSource {
     /// Reads a file, or those that match a glob such as `logs/**/*.log`.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self::default().path(path)
+        let nothing = Self {
+            path: Vec::new(),
+            follow: false,
+            position_file: None,
+            format: None,
+            fields: None,
+            encoding: None,
+            delimiter: None,
+            header: None,
+            path_field: None,
+            line_number_field: None,
+        };
+        nothing.path(path)
     }
 
     /// Reads another file or glob too.

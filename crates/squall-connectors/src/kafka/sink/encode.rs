@@ -68,8 +68,10 @@ impl Encoder {
         let refuse = |setting, why| Err(SetupError::in_setting(setting, why));
         let value = match (value, fields) {
             (Some(_), Some(_)) => return refuse("fields", "give either `value` or `fields`"),
-            (Some(field), None) => Content::Field(field.clone(), sink.format.unwrap_or_default()),
-            _ if sink.format.is_some_and(|format| format != KafkaFormat::Json) => {
+            (Some(field), None) => {
+                Content::Field(field.clone(), sink.format.clone().unwrap_or_default())
+            }
+            _ if sink.format.as_ref().is_some_and(|format| *format != KafkaFormat::Json) => {
                 return refuse("format", "only `json` holds several fields; name one as `value`");
             }
             (None, Some(fields)) if fields.is_empty() => {
@@ -78,13 +80,13 @@ impl Encoder {
             (None, Some(fields)) => Content::Object(fields.clone()),
             (None, None) => Content::Whole,
         };
-        let key = key.clone().map(|field| (field, sink.key_format));
+        let key = key.clone().map(|field| (field, sink.key_format.clone()));
         Ok(Self { key, value, headers: headers.clone(), tombstone: tombstone.clone() })
     }
 
     pub(super) fn encode(&self, tuple: &Tuple) -> Result<Record, String> {
         let field = |name: &str| tuple.value(name).map_err(|error| error.to_string());
-        let bytes = |name: &str, format: KafkaFormat| {
+        let bytes = |name: &str, format: &KafkaFormat| {
             format.encode(field(name)?).map_err(|why| format!("field {name:?}: {why}"))
         };
         let is_tombstone = match &self.tombstone {
@@ -94,7 +96,7 @@ impl Encoder {
         let mut text = Vec::new();
         let value = match &self.value {
             _ if is_tombstone == Some(true) => None,
-            Content::Field(name, format) => bytes(name, *format)?,
+            Content::Field(name, format) => bytes(name, format)?,
             Content::Object(names) => {
                 let members = names.iter().map(|name| Ok((name.as_str(), field(name)?)));
                 json::write_object(&mut text, members.collect::<Result<Vec<_>, String>>()?)?;
@@ -102,7 +104,7 @@ impl Encoder {
             }
             Content::Whole => json::write_tuple(&mut text, tuple).map(|()| Some(text))?,
         };
-        let key = self.key.as_ref().map_or(Ok(None), |(name, format)| bytes(name, *format))?;
+        let key = self.key.as_ref().map_or(Ok(None), |(name, format)| bytes(name, format))?;
         let headers = match &self.headers {
             Some(name) => headers_of(field(name)?.to_value())
                 .map_err(|why| format!("field {name:?}: {why}"))?,

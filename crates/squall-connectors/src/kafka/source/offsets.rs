@@ -94,9 +94,9 @@ impl Offsets<'_> {
     }
 
     /// Turns `start` into offsets, for the topics that the group has never read.
-    pub(super) fn seeds(self, start: KafkaStart) -> KafkaResult<Positions> {
+    pub(super) fn seeds(self, start: &KafkaStart) -> KafkaResult<Positions> {
         let mut seeds = Positions::new();
-        for topic in (0..self.topics.len()).filter(|_| start != KafkaStart::Earliest) {
+        for topic in (0..self.topics.len()).filter(|_| *start != KafkaStart::Earliest) {
             let partitions = self.partitions_of(topic)?;
             if self.committed(&partitions)?.is_empty() {
                 seeds.extend(self.resolve(start, &partitions)?);
@@ -111,8 +111,8 @@ impl Offsets<'_> {
         Ok(positions.iter().all(|(at, it)| first.get(at) <= Some(it) && Some(it) <= last.get(at)))
     }
 
-    fn resolve(self, start: KafkaStart, partitions: &[Partition]) -> KafkaResult<Positions> {
-        match start {
+    fn resolve(self, start: &KafkaStart, partitions: &[Partition]) -> KafkaResult<Positions> {
+        match *start {
             KafkaStart::Earliest => self.beginnings(partitions),
             KafkaStart::Latest => self.ends(partitions),
             KafkaStart::Offset(offset) => {

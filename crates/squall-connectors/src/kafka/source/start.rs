@@ -10,7 +10,7 @@ use squall::Value;
 /// Where a [`KafkaSource`](super::KafkaSource) begins in a topic for which its group has no offset.
 ///
 /// In a file: `earliest`, `latest`, `{offset: 1200}` or `{time: 2025-03-01T00:00:00Z}`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum KafkaStart {
     /// At the oldest record that is kept.

@@ -50,7 +50,7 @@ impl Fetcher {
     /// "latest" is once more, and a partition with no offset is one that was added later, all of
     /// which is wanted.
     fn seed(&mut self) -> KafkaResult<()> {
-        let seeds = self.offsets().seeds(self.reading.start)?;
+        let seeds = self.offsets().seeds(&self.reading.start)?;
         // An offset that is out of range must not outlive the setting that named it.
         if self.offsets().are_in_range(&seeds)?
             && let Some(outcome) = self.begin_commit(seeds.clone())
