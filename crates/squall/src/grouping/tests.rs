@@ -22,7 +22,12 @@ fn router(grouping: Grouping, tasks: usize) -> Router {
 
 fn choose(router: &mut Router, a: impl ToValue, b: impl ToValue) -> usize {
     let mut chosen = Vec::new();
-    router.choose(&[a.encode(), b.encode()], &mut Vec::new(), |_| 0, |task| chosen.push(task));
+    router.choose(
+        &[a.to_encoded(), b.to_encoded()],
+        &mut Vec::new(),
+        |_| 0,
+        |task| chosen.push(task),
+    );
     assert_eq!(chosen.len(), 1);
     chosen[0]
 }
@@ -75,7 +80,7 @@ proptest! {
         let mut router = router(Grouping::Shuffle, tasks);
         let choices = quick.iter().map(|quick| match quick {
             true => {
-let cells = || [0.encode().cell(); 2].into_iter();
+let cells = || [0.to_encoded().cell(); 2].into_iter();
 let first = router.choose_quickly(cells()).unwrap();
 router.take_back();
 assert_eq!(router.choose_quickly(cells()), Some(first));
@@ -96,8 +101,8 @@ first }
         let task = choose(&mut by_one, &other, &key);
         prop_assert!(task < tasks);
         prop_assert_eq!(choose(&mut by_one, 0, twin(&key)), task);
-        if key.encode().cell().is_inline() {
-            let cells = [0.encode().cell(), twin(&key).encode().cell()];
+        if key.to_encoded().cell().is_inline() {
+            let cells = [0.to_encoded().cell(), twin(&key).to_encoded().cell()];
 prop_assert_eq!(by_one.choose_quickly(cells.into_iter()), Some(task));
         }
         let mut by_both = router(Grouping::Fields(["b", "a"].into()), tasks);

@@ -97,7 +97,7 @@ impl<V> KeyedMap<V> {
     /// The value for `key`.
     #[inline]
     pub fn get(&self, key: impl ToValue) -> Option<&V> {
-        let key = key.encode();
+        let key = key.to_encoded();
         if let Some(cell) = inline_key(&key) {
             return self.inline.find(self.hasher.inline(cell), |e| e.0 == cell).map(|e| &e.1);
         }
@@ -108,7 +108,7 @@ impl<V> KeyedMap<V> {
     /// The value for `key`, to change.
     #[inline]
     pub fn get_mut(&mut self, key: impl ToValue) -> Option<&mut V> {
-        let key = key.encode();
+        let key = key.to_encoded();
         if let Some(cell) = inline_key(&key) {
             return self
                 .inline
@@ -131,7 +131,7 @@ impl<V> KeyedMap<V> {
     /// The value for `key`, which is first set to `make()` if there is none.
     #[inline(always)]
     pub fn get_or_insert_with(&mut self, key: impl ToValue, make: impl FnOnce() -> V) -> &mut V {
-        let (key, hasher) = (key.encode(), self.hasher);
+        let (key, hasher) = (key.to_encoded(), self.hasher);
         let Some(cell) = inline_key(&key) else { return self.long_or_insert_with(key, make) };
         let hash = hasher.inline(cell);
         let entry = match self.inline.find_entry(hash, |entry| entry.0 == cell) {
@@ -163,7 +163,7 @@ impl<V> KeyedMap<V> {
 
     /// Removes `key`, and gives its value.
     pub fn remove(&mut self, key: impl ToValue) -> Option<V> {
-        let key = key.encode();
+        let key = key.to_encoded();
         if let Some(cell) = inline_key(&key) {
             let entry = self.inline.find_entry(self.hasher.inline(cell), |e| e.0 == cell);
             return entry.ok().map(|entry| entry.remove().0.1);

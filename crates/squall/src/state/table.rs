@@ -154,7 +154,7 @@ impl TableWriter {
                     return refuse(ErrorKind::InvalidEmit, why);
                 }
                 if let Some(why) =
-                    values.iter().chain([&key.encode()]).find_map(|value| value.why_unfit())
+                    values.iter().chain([&key.to_encoded()]).find_map(|value| value.why_unfit())
                 {
                     return refuse(ErrorKind::InvalidValue, why.into_owned());
                 }

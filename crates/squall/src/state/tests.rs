@@ -64,7 +64,7 @@ fn an_old_writer_is_fenced_even_after_its_next_place_is_pruned() {
 #[test]
 fn a_damaged_key_is_refused_or_has_only_valid_text() {
     let mut whole = Vec::new();
-    ("é", ("a string of over fifteen bytes: é", 1.5)).encode().append_to(&mut whole);
+    ("é", ("a string of over fifteen bytes: é", 1.5)).to_encoded().append_to(&mut whole);
     assert!(Encoded::parse(&whole).is_some_and(|(_, rest)| rest.is_empty()));
     assert!((0..whole.len()).all(|len| Encoded::parse(&whole[..len]).is_none()));
     for bytes in damaged(&whole) {
@@ -78,7 +78,7 @@ fn a_damaged_key_is_refused_or_has_only_valid_text() {
 #[test]
 fn timers_move_to_the_owners_of_their_keys_and_fire_in_order() {
     let keys_of = |index: usize, tasks: usize| {
-        let group = |n: &i64| key::group_of(key::hash(n.encode(), &mut Vec::new()));
+        let group = |n: &i64| key::group_of(key::hash(n.to_encoded(), &mut Vec::new()));
         Vec::from_iter((0..100).filter(|n| key::owner_of(group(n), tasks) == index))
     };
     for (was, tasks) in (1..=6).flat_map(|was| (1..=6).map(move |tasks| (was, tasks))) {

@@ -73,7 +73,7 @@ impl TimerQueue {
     }
 
     pub(crate) fn set(&mut self, key: &impl ToValue, domain: TimeDomain, time: i64) -> Result<()> {
-        let key = key.encode();
+        let key = key.to_encoded();
         if let Some(why) = key.why_unfit() {
             return Err(Error::new(
                 ErrorKind::InvalidValue,
@@ -85,7 +85,7 @@ impl TimerQueue {
     }
 
     pub(crate) fn cancel(&mut self, key: &impl ToValue, domain: TimeDomain, time: i64) {
-        self.of(domain).remove(&entry(key.encode(), time));
+        self.of(domain).remove(&entry(key.to_encoded(), time));
     }
 
     pub(crate) fn earliest(&mut self, domain: TimeDomain) -> Option<i64> {

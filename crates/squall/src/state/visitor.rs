@@ -106,7 +106,7 @@ impl<'a> State<'a> {
         kind: Kind,
         list: &[T],
     ) -> Option<Vec<T>> {
-        let (no_key, mut restored) = (None::<bool>.encode(), Vec::new());
+        let (no_key, mut restored) = (None::<bool>.to_encoded(), Vec::new());
         let entries = list.iter().map(|element| (no_key.view(), element));
         self.entries(name, kind, entries, |_, element| restored.push(element)).then_some(restored)
     }

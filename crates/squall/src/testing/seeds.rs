@@ -8,7 +8,8 @@ use crate::component::Failure;
 /// Runs `test` with a fresh [`Simulation`] for each seed in `0..seeds`.
 ///
 /// `SQUALL_SEED=n` in the environment runs that seed alone, and `SQUALL_SEEDS=n` changes how many
-/// are run. `SQUALL_WORKERS=n` [divides](Simulation::set_workers) each topology among that many workers.
+/// are run. `SQUALL_TEST_WORKERS=n` [divides](Simulation::set_workers) each topology among that many
+/// workers.
 ///
 /// # Panics
 ///
@@ -25,7 +26,7 @@ pub fn for_each_seed(seeds: u64, mut test: impl FnMut(&mut Simulation) -> Result
             format!("seed {seed} failed; replay it with: SQUALL_SEED={seed} cargo test {name}")
         };
         let mut simulation = Simulation::new(seed);
-        simulation.set_workers(number_in("SQUALL_WORKERS").unwrap_or(1) as usize);
+        simulation.set_workers(number_in("SQUALL_TEST_WORKERS").unwrap_or(1) as usize);
         match catch_unwind(AssertUnwindSafe(|| test(&mut { simulation }))) {
             Ok(Ok(())) => {}
             Ok(Err(failure)) => panic!("{failure}\n{}", replay()),

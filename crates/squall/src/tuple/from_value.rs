@@ -19,7 +19,7 @@ use super::{Value, ValueRef};
 /// [`Tuple::to_serde`](super::Tuple::to_serde).
 pub trait FromValue<'a>: Sized + private::Sealed {
     #[doc(hidden)]
-    fn decode(value: ValueRef<'a>) -> Option<Self>;
+    fn from_value_ref(value: ValueRef<'a>) -> Option<Self>;
 
     /// What the value should have been, to finish "expected ...".
     #[doc(hidden)]
@@ -36,7 +36,7 @@ macro_rules! from_value {
 
         impl<'a> FromValue<'a> for $target {
             #[inline(always)]
-            fn decode($value: ValueRef<'a>) -> Option<Self> {
+            fn from_value_ref($value: ValueRef<'a>) -> Option<Self> {
                 $decoded
             }
 
@@ -71,8 +71,8 @@ impl<T: private::Sealed> private::Sealed for Option<T> {}
 
 impl<'a, T: FromValue<'a>> FromValue<'a> for Option<T> {
     #[inline(always)]
-    fn decode(value: ValueRef<'a>) -> Option<Self> {
-        if value.is_null() { Some(None) } else { T::decode(value).map(Some) }
+    fn from_value_ref(value: ValueRef<'a>) -> Option<Self> {
+        if value.is_null() { Some(None) } else { T::from_value_ref(value).map(Some) }
     }
 
     fn expected() -> String {
@@ -83,8 +83,8 @@ impl<'a, T: FromValue<'a>> FromValue<'a> for Option<T> {
 impl<T: private::Sealed> private::Sealed for Vec<T> {}
 
 impl<'a, T: for<'e> FromValue<'e>> FromValue<'a> for Vec<T> {
-    fn decode(value: ValueRef<'a>) -> Option<Self> {
-        value.as_list()?.map(|element| T::decode(element.view())).collect()
+    fn from_value_ref(value: ValueRef<'a>) -> Option<Self> {
+        value.as_list()?.map(|element| T::from_value_ref(element.view())).collect()
     }
 
     fn expected() -> String {
@@ -97,9 +97,9 @@ macro_rules! from_list {
         impl<$($element: private::Sealed),+> private::Sealed for ($($element,)+) {}
 
         impl<'a, $($element: for<'e> FromValue<'e>),+> FromValue<'a> for ($($element,)+) {
-            fn decode(value: ValueRef<'a>) -> Option<Self> {
+            fn from_value_ref(value: ValueRef<'a>) -> Option<Self> {
                 let mut elements = value.as_list()?;
-                let tuple = ($($element::decode(elements.next()?.view())?,)+);
+                let tuple = ($($element::from_value_ref(elements.next()?.view())?,)+);
                 elements.next().is_none().then_some(tuple)
             }
 
@@ -115,8 +115,8 @@ from_list! { (A, B) (A, B, C) (A, B, C, D) }
 impl<T: private::Sealed> private::Sealed for BTreeMap<String, T> {}
 
 impl<'a, T: for<'e> FromValue<'e>> FromValue<'a> for BTreeMap<String, T> {
-    fn decode(value: ValueRef<'a>) -> Option<Self> {
-        value.as_map()?.map(|(key, value)| Some((key, T::decode(value.view())?))).collect()
+    fn from_value_ref(value: ValueRef<'a>) -> Option<Self> {
+        value.as_map()?.map(|(key, value)| Some((key, T::from_value_ref(value.view())?))).collect()
     }
 
     fn expected() -> String {

@@ -60,7 +60,7 @@ impl<T: Serialize> IntoValues for ByName<T> {
             return Err(invalid::<T>("cannot emit by name", "it is not a struct or a map"));
         };
         let encoded = fields(context).iter().map(|name| match members.get(name) {
-            Some(member) => Ok(member.encode()),
+            Some(member) => Ok(member.to_encoded()),
             None => {
                 let hint = suggest::hint(name, members.keys().map(String::as_str));
                 Err(invalid::<T>("cannot emit", format!("it has no member {name:?}; {hint}")))

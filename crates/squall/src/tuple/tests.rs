@@ -110,7 +110,7 @@ proptest! {
         let mut page = Vec::new();
         for Written { stream, batch, trees, values } in &rows {
             let trees = Vec::from_iter(trees.iter().map(|(root, edge)| row::tree_cell(*root, *edge)));
-            let values = Vec::from_iter(values.iter().map(Value::encode));
+            let values = Vec::from_iter(values.iter().map(Value::to_encoded));
             let draft = Draft { stream: *stream, batch: *batch, trees: &trees, values: &values };
             let mut dirty = vec![Cell { low: u64::MAX, high: u64::MAX }; draft.cells()];
             let mut clean = vec![Cell::default(); draft.cells()];
@@ -215,7 +215,7 @@ fn nesting_is_limited_however_the_value_is_built() {
     assert_eq!(tuple.get::<Value>(0).unwrap(), deepest);
 
     let (owned, borrowed) = (Value::List(vec![deepest]), vec![tuple.value(0).unwrap()]);
-    for deeper in [owned.encode(), borrowed.encode()] {
+    for deeper in [owned.to_encoded(), borrowed.to_encoded()] {
         assert!(deeper.why_unfit().unwrap().contains("64 deep"));
     }
 }
@@ -223,15 +223,15 @@ fn nesting_is_limited_however_the_value_is_built() {
 #[test]
 fn size_is_limited_for_one_value_and_for_a_list() {
     let bytes = vec![0u8; MAX_TUPLE_BYTES + 1];
-    assert!(bytes[1..].encode().why_unfit().is_none());
-    assert!(bytes.encode().why_unfit().unwrap().contains("64 MiB"));
+    assert!(bytes[1..].to_encoded().why_unfit().is_none());
+    assert!(bytes.to_encoded().why_unfit().unwrap().contains("64 MiB"));
     let half = &bytes[..MAX_TUPLE_BYTES / 2];
-    assert!((half, half).encode().why_unfit().unwrap().contains("64 MiB"));
-    assert!(vec![u64::MAX].encode().why_unfit().unwrap().contains("64-bit"));
+    assert!((half, half).to_encoded().why_unfit().unwrap().contains("64 MiB"));
+    assert!(vec![u64::MAX].to_encoded().why_unfit().unwrap().contains("64-bit"));
 }
 
 fn hash(key: impl ToValue) -> u64 {
-    key::hash(key.encode(), &mut Vec::new())
+    key::hash(key.to_encoded(), &mut Vec::new())
 }
 
 /// Stored state depends on these, so they must never change. They were computed apart from this
@@ -243,19 +243,19 @@ fn hashes_are_those_of_the_specified_bytes() {
         ("a", "a string too long for its cell".into()),
     ]);
     let golden: [(Encoded, u64, usize); 13] = [
-        (Value::Null.encode(), 0x6d41b282dea415da, 2),
-        (true.encode(), 0xacb2e3182afc371d, 4),
-        ((-2).encode(), 0x8f62a1da2875575c, 3),
-        ((-0.0).encode(), 0xb139aa747ae53bc2, 4),
-        (1.5.encode(), 0xc387400adff980b6, 5),
-        ((-f64::NAN).encode(), 0xd8c7052ae93eb888, 5),
-        ("".encode(), 0xd0a66a65c7528968, 5),
-        ("whale".encode(), 0x5804b27088207388, 2),
-        ("fifteen bytes!!".encode(), 0x8e115f9fa5f0b56c, 3),
-        ("sixteen bytes!é".encode(), 0xa5e4b462414429af, 4),
-        (b"\0\xff".encode(), 0x996da17fb49662e9, 4),
-        (("whale", 7).encode(), 0xd5f25ecaeeeb49c2, 5),
-        (map.encode(), 0x6f42f3b5f519d6a3, 3),
+        (Value::Null.to_encoded(), 0x6d41b282dea415da, 2),
+        (true.to_encoded(), 0xacb2e3182afc371d, 4),
+        ((-2).to_encoded(), 0x8f62a1da2875575c, 3),
+        ((-0.0).to_encoded(), 0xb139aa747ae53bc2, 4),
+        (1.5.to_encoded(), 0xc387400adff980b6, 5),
+        ((-f64::NAN).to_encoded(), 0xd8c7052ae93eb888, 5),
+        ("".to_encoded(), 0xd0a66a65c7528968, 5),
+        ("whale".to_encoded(), 0x5804b27088207388, 2),
+        ("fifteen bytes!!".to_encoded(), 0x8e115f9fa5f0b56c, 3),
+        ("sixteen bytes!é".to_encoded(), 0xa5e4b462414429af, 4),
+        (b"\0\xff".to_encoded(), 0x996da17fb49662e9, 4),
+        (("whale", 7).to_encoded(), 0xd5f25ecaeeeb49c2, 5),
+        (map.to_encoded(), 0x6f42f3b5f519d6a3, 3),
     ];
     for (key, expected, task_of_seven) in golden {
         assert_eq!(hash(key.view()), expected, "{:?}", key.view());
@@ -265,6 +265,6 @@ fn hashes_are_those_of_the_specified_bytes() {
 
 #[test]
 fn the_key_of_several_fields_is_the_list_of_their_values() {
-    let values = [7.encode(), "unused".encode(), "whale".encode()];
+    let values = [7.to_encoded(), "unused".to_encoded(), "whale".to_encoded()];
     assert_eq!(key::hash_fields(&values, &[2, 0], &mut Vec::new()), hash(("whale", 7)));
 }

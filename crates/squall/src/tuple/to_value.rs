@@ -28,7 +28,7 @@ use super::{MAX_DEPTH, Value, ValueRef, Values};
 )]
 pub trait ToValue {
     #[doc(hidden)]
-    fn encode(&self) -> Encoded<'_>;
+    fn to_encoded(&self) -> Encoded<'_>;
 
     /// The value's cell, if that is all of it and is quick to make.
     #[doc(hidden)]
@@ -42,7 +42,7 @@ macro_rules! to_value {
     ($($($source:ty),+ => |$value:ident| $encoded:expr, $cell:expr;)+) => {$($(
         impl ToValue for $source {
             #[inline(always)]
-            fn encode(&self) -> Encoded<'_> {
+            fn to_encoded(&self) -> Encoded<'_> {
                 let $value = self;
                 $encoded
             }
@@ -58,20 +58,20 @@ macro_rules! to_value {
 }
 
 to_value! {
-    bool => |value| Encoded::bool(*value), Some(value.encode().cell());
-    i64 => |value| Encoded::int(*value), Some(value.encode().cell());
-    i8, i16, i32, u16, u32 => |value| Encoded::int(i64::from(*value)), Some(value.encode().cell());
+    bool => |value| Encoded::bool(*value), Some(value.to_encoded().cell());
+    i64 => |value| Encoded::int(*value), Some(value.to_encoded().cell());
+    i8, i16, i32, u16, u32 => |value| Encoded::int(i64::from(*value)), Some(value.to_encoded().cell());
     u64, usize, isize => |value| match i64::try_from(*value) {
         Ok(fitting) => Encoded::int(fitting),
         Err(_) => too_large_an_integer(*value as i128),
     }, i64::try_from(*value).ok()?.inline_cell();
-    f64 => |value| Encoded::float(*value), Some(value.encode().cell());
-    f32 => |value| Encoded::float(f64::from(*value)), Some(value.encode().cell());
+    f64 => |value| Encoded::float(*value), Some(value.to_encoded().cell());
+    f32 => |value| Encoded::float(f64::from(*value)), Some(value.to_encoded().cell());
     str, String, Cow<'_, str> => |value| Encoded::text(value), Cell::short_text(value);
     [u8], Vec<u8> => |value| Encoded::bytes(value), None;
     ValueRef<'_> => |value| value.encoded(), value.cell().if_inline();
     Value => |value| encode_at_depth(value, 0), None;
-    Values => |values| <[Value] as ToValue>::encode(values), None;
+    Values => |values| <[Value] as ToValue>::to_encoded(values), None;
 }
 
 #[cold]
@@ -101,8 +101,8 @@ macro_rules! to_value_through {
     ($($pointer:ty),+) => {$(
         impl<T: ToValue + ?Sized> ToValue for $pointer {
             #[inline(always)]
-            fn encode(&self) -> Encoded<'_> {
-                (**self).encode()
+            fn to_encoded(&self) -> Encoded<'_> {
+                (**self).to_encoded()
             }
 
             #[inline(always)]
@@ -117,8 +117,8 @@ to_value_through!(&T, &mut T, Box<T>, Arc<T>);
 
 impl<T: ToValue> ToValue for Option<T> {
     #[inline(always)]
-    fn encode(&self) -> Encoded<'_> {
-        self.as_ref().map_or_else(Encoded::null, T::encode)
+    fn to_encoded(&self) -> Encoded<'_> {
+        self.as_ref().map_or_else(Encoded::null, T::to_encoded)
     }
 
     #[inline(always)]
@@ -129,31 +129,31 @@ impl<T: ToValue> ToValue for Option<T> {
 
 impl<const N: usize> ToValue for [u8; N] {
     #[inline]
-    fn encode(&self) -> Encoded<'_> {
+    fn to_encoded(&self) -> Encoded<'_> {
         Encoded::bytes(self)
     }
 }
 
 impl<T: ToValue> ToValue for [T] {
-    fn encode(&self) -> Encoded<'_> {
-        Encoded::list(self.iter().map(T::encode))
+    fn to_encoded(&self) -> Encoded<'_> {
+        Encoded::list(self.iter().map(T::to_encoded))
     }
 }
 
 impl<T: ToValue> ToValue for Vec<T> {
-    fn encode(&self) -> Encoded<'_> {
-        self.as_slice().encode()
+    fn to_encoded(&self) -> Encoded<'_> {
+        self.as_slice().to_encoded()
     }
 }
 
 impl<K: AsRef<str>, V: ToValue> ToValue for BTreeMap<K, V> {
-    fn encode(&self) -> Encoded<'_> {
+    fn to_encoded(&self) -> Encoded<'_> {
         encode_entries(self)
     }
 }
 
 impl<K: AsRef<str>, V: ToValue, S> ToValue for HashMap<K, V, S> {
-    fn encode(&self) -> Encoded<'_> {
+    fn to_encoded(&self) -> Encoded<'_> {
         encode_entries(self)
     }
 }
@@ -162,14 +162,14 @@ fn encode_entries<'a, K: AsRef<str> + 'a, V: ToValue + 'a>(
     entries: impl IntoIterator<Item = (&'a K, &'a V)>,
 ) -> Encoded<'a> {
     let sorted: BTreeMap<&str, &V> = entries.into_iter().map(|(k, v)| (k.as_ref(), v)).collect();
-    Encoded::map(sorted.into_iter().map(|(key, value)| (key, value.encode())))
+    Encoded::map(sorted.into_iter().map(|(key, value)| (key, value.to_encoded())))
 }
 
 macro_rules! tuple_to_list {
     ($(($($name:ident $index:tt),+))+) => {$(
         impl<$($name: ToValue),+> ToValue for ($($name,)+) {
-            fn encode(&self) -> Encoded<'_> {
-                Encoded::list([$(self.$index.encode()),+])
+            fn to_encoded(&self) -> Encoded<'_> {
+                Encoded::list([$(self.$index.to_encoded()),+])
             }
         }
     )+};

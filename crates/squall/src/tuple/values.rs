@@ -133,7 +133,7 @@ macro_rules! tuple_into_values {
             #[inline(always)]
             fn with_encoded<X, R>(&self, context: &mut X, _: impl FnOnce(&X) -> &Fields, then: impl FnOnce(&mut X, &[Encoded<'_>]) -> Result<R>,
             ) -> Result<R> {
-                then(context, &[$(self.$index.encode()),*])
+                then(context, &[$(self.$index.to_encoded()),*])
             }
 
             #[inline(always)]
@@ -174,10 +174,10 @@ macro_rules! list_into_values {
 }
 
 list_into_values! {
-    [T: ToValue] [T] => |values| values.iter().map(T::encode);
-    [T: ToValue] Vec<T> => |values| values.iter().map(T::encode);
-    [T: ToValue, const N: usize] [T; N] => |values| values.iter().map(T::encode);
-    [] Values => |values| values.iter().map(Value::encode);
+    [T: ToValue] [T] => |values| values.iter().map(T::to_encoded);
+    [T: ToValue] Vec<T> => |values| values.iter().map(T::to_encoded);
+    [T: ToValue, const N: usize] [T; N] => |values| values.iter().map(T::to_encoded);
+    [] Values => |values| values.iter().map(Value::to_encoded);
     [] Tuple => |tuple| tuple.iter().map(|value| value.encoded());
 }
 

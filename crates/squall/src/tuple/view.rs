@@ -84,7 +84,7 @@ impl Tuple {
     #[inline(always)]
     pub fn get<'a, T: FromValue<'a>>(&'a self, field: impl FieldIndex) -> Result<T> {
         let (cell, payload) = (self.cell(field)?, self.row().payload());
-        match T::decode(ValueRef::new(cell, payload)) {
+        match T::from_value_ref(ValueRef::new(cell, payload)) {
             Some(value) => Ok(value),
             // A closure, or a whole `ValueRef`, would be written to memory for every row.
             None => Err(wrong_type(self.source(), field, cell, payload, T::expected)),

@@ -64,7 +64,7 @@ impl<B: WindowedBolt> Fold<B::Accumulator> for Adding<'_, B> {
 /// The key as a fields grouping makes it, so that its state moves with its tuples.
 #[inline(always)]
 fn key_of<'a>(input: &'a Tuple, key: Option<&Fields>) -> Result<Encoded<'a>> {
-    let Some(fields) = key else { return Ok(Value::Null.encode()) };
+    let Some(fields) = key else { return Ok(Value::Null.to_encoded()) };
     let mut values = fields.iter().map(|field| input.value(field).map(ValueRef::encoded));
     match (fields.len(), values.next()) {
         (1, Some(only)) => only,

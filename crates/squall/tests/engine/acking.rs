@@ -45,7 +45,9 @@ fn fail_the_child_of(
     children.wait_for(1);
     thread::sleep(ms(50));
     let (child, out) = children.take().remove(0);
-    assert_eq!(child.message_id().anchors().len(), roots as usize);
+    let id = child.message_id();
+    assert_eq!(id.anchors().len(), roots as usize);
+    assert!(id.anchors_to_ids().filter(|(_, edge)| *edge != 0).map(|it| it.0).eq(id.anchors()));
     out.fail(child, Failure::quiet("no good"));
     run.completion();
     assert_eq!(verdicts.acked.len(), 0);

@@ -150,7 +150,7 @@ fn a_frame_that_is_repeated_or_too_large_is_refused() {
 fn no_frame_from_a_peer_can_harm_a_worker() {
     let (peer, worker) = (Worker::start(&assignment(0), 1), Worker::start(&assignment(1), 1));
     let nested = Value::List(vec!["longer than fits in a cell: é".into(), Value::Null]);
-    let values = ["é".encode(), nested.encode()];
+    let values = ["é".to_encoded(), nested.to_encoded()];
     let draft = Draft {
         stream: None,
         batch: None,

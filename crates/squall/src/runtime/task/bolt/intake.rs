@@ -155,7 +155,7 @@ impl Intake {
             if !std::mem::replace(&mut self.tick_waiting, true) {
                 let (rate, mailbox) = (seconds(interval), self.core.mailbox());
                 let fill =
-                    |row: &mut [Cell]| row::write_plain(row, Cell::default(), &[rate.encode()]);
+                    |row: &mut [Cell]| row::write_plain(row, Cell::default(), &[rate.to_encoded()]);
                 let batch = Batch::alone(2, fill, now, mailbox.executor().driver().epoch_ms());
                 mailbox.put(Message::Rows { input: self.core.inputs.len(), batch }, false);
             }
