@@ -21,7 +21,8 @@ fn commands() {
 #[test]
 #[ignore = "not a test: `cargo xtask api` runs it"]
 fn config_keys() {
-    write("config-keys.txt", squall::internal::CONFIG_KEYS.iter().map(ToString::to_string));
+    let keys = squall::internal::CONFIG_KEYS.iter().chain([&crate::definition::pystorm_logs::KEY]);
+    write("config-keys.txt", keys.map(ToString::to_string));
 }
 
 fn list(command: &Command, path: &str, lines: &mut Vec<String>) {

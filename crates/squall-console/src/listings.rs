@@ -33,10 +33,13 @@ fn routes() {
     for endpoint in endpoints.split("RouteId(").skip(1) {
         let id = format!("RouteId({}): \"", endpoint.split_once(')').unwrap().0);
         let (path, _) = paths.split_once(&id).unwrap().1.split_once('"').unwrap();
-        // The page's own files are no promise.
-        let methods = ["get", "post", "put", "patch", "delete"].into_iter().filter(|method| {
-            !endpoint.contains(&format!(" {method}: None")) && !path.starts_with("/assets/")
-        });
+        // The page's own files are no promise, and supervisors have a protocol with a version.
+        if path.starts_with("/assets/") || path.contains("/v1/supervisors/") {
+            continue;
+        }
+        let methods = ["get", "post", "put", "patch", "delete"]
+            .into_iter()
+            .filter(|method| !endpoint.contains(&format!(" {method}: None")));
         lines.extend(methods.map(|method| format!("{path} {}", method.to_uppercase())));
     }
     write("routes.txt", lines);

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use squall::Failure;
 
 use super::signatures::Signatures;
-use super::{each, text, variant};
+use super::{attributes, each, item, text, variant};
 
 /// Of the traits that the compiler implements, these alone are promised.
 const AUTO_TRAITS: [&str; 2] = ["Send", "Sync"];
@@ -20,13 +20,6 @@ pub(super) fn of_library(docs: &Json) -> Result<BTreeSet<String>, Failure> {
     Ok(lines)
 }
 
-/// The fields and variants of the types in one module.
-pub(super) fn members_in(docs: &Json, module: &str) -> BTreeSet<String> {
-    let (prefix, lines) = (format!("{module}::"), Lister::of(docs).lines);
-    let members = lines.iter().filter(|line| line.contains(" field") || line.contains(" variant"));
-    members.filter_map(|line| Some(line.strip_prefix(&prefix)?.to_owned())).collect()
-}
-
 struct Lister<'a> {
     docs: &'a Json,
     signatures: Signatures<'a>,
@@ -34,41 +27,45 @@ struct Lister<'a> {
     flaws: Vec<String>,
 }
 
-fn item<'a>(docs: &'a Json, id: &Json) -> &'a Json {
-    &docs["index"][id.to_string()]
-}
-
-/// Finds each item by the path that users write, which is not where it is defined.
+/// Finds each item by the path that users write, which is not where it is defined, and with a note
+/// of the features that it needs.
 fn exports<'a>(
     docs: &'a Json,
     module: &Json,
-    prefix: &str,
-    found: &mut BTreeMap<String, &'a Json>,
+    (prefix, needs): (&str, &str),
+    found: &mut BTreeMap<String, (&'a Json, String)>,
 ) {
     for entry in each(&module["inner"]["module"]["items"]).map(|id| item(docs, id)) {
         let (name, target) = match variant(&entry["inner"]) {
             ("use", import) => (text(&import["name"]), item(docs, &import["id"])),
             _ => (text(&entry["name"]), entry),
         };
+        let needs = format!("{needs}{}", features_of(entry));
         match variant(&target["inner"]).0 {
             "module" if entry["inner"]["use"]["is_glob"] == true => {
-                exports(docs, target, prefix, found);
+                exports(docs, target, (prefix, &needs), found);
             }
-            "module" => exports(docs, target, &format!("{prefix}{name}::"), found),
-            "macro" => drop(found.insert(format!("{prefix}{name}!"), target)),
-            _ => drop(found.insert(format!("{prefix}{name}"), target)),
+            "module" => exports(docs, target, (&format!("{prefix}{name}::"), &needs), found),
+            "macro" => drop(found.insert(format!("{prefix}{name}!"), (target, needs))),
+            _ => drop(found.insert(format!("{prefix}{name}"), (target, needs))),
         }
     }
+}
+
+fn features_of(item: &Json) -> String {
+    let conditions = attributes(item).filter(|it| it.contains("CfgTrace"));
+    let names = conditions.flat_map(|it| it.split(r#"name: "feature", value: Some(""#).skip(1));
+    names.filter_map(|it| Some(format!(", with the feature {}", it.split_once('"')?.0))).collect()
 }
 
 impl<'a> Lister<'a> {
     fn of(docs: &'a Json) -> Self {
         let mut exported = BTreeMap::new();
-        exports(docs, item(docs, &docs["root"]), "", &mut exported);
-        let ids = exported.values().map(|item| item["id"].to_string()).collect();
+        exports(docs, item(docs, &docs["root"]), ("", ""), &mut exported);
+        let ids = exported.values().map(|(item, _)| item["id"].to_string()).collect();
         let signatures = Signatures::new(docs, ids);
         let mut lister = Self { docs, signatures, lines: BTreeSet::new(), flaws: Vec::new() };
-        exported.iter().for_each(|(path, item)| lister.list(path, item, ""));
+        exported.iter().for_each(|(path, (item, needs))| lister.list(path, item, needs));
         lister
     }
 
@@ -87,10 +84,18 @@ impl<'a> Lister<'a> {
             "struct" | "enum" => format!("{kind}{generics}{clauses}{}", openness(item)),
             "variant" => format!("variant{}", openness(item)),
             "struct_field" => format!("field: {}", signatures.of_type(inner)),
+            // Numbers are limits, which may rise.
+            "constant" if text(&inner["const"]["expr"]).starts_with('"') => {
+                format!("const: &str = {}", text(&inner["const"]["expr"]))
+            }
             "constant" | "assoc_const" => format!("const: {}", signatures.of_type(&inner["type"])),
             "type_alias" => format!("type{generics} = {}", signatures.of_type(&inner["type"])),
             "assoc_type" => format!("type{generics}{}", signatures.bounded(&inner["bounds"])),
-            "trait" => format!("trait{generics}{}{clauses}", signatures.bounded(&inner["bounds"])),
+            "trait" => {
+                let (bounds, required) =
+                    (signatures.bounded(&inner["bounds"]), self.required(inner));
+                format!("trait{generics}{bounds}{clauses}{required}")
+            }
             "macro" => "macro".to_owned(),
             other => return self.flaws.push(format!("{path}, an item of the kind {other:?}")),
         };
@@ -104,16 +109,35 @@ impl<'a> Lister<'a> {
             self.list_member(path, id, "");
         }
         for id in each(&inner["impls"]).chain(each(&inner["implementations"])) {
-            self.list_impl(path, &self::item(self.docs, id)["inner"]["impl"]);
+            self.list_impl(path, &super::item(self.docs, id)["inner"]["impl"]);
         }
     }
 
     fn list_member(&mut self, owner: &str, id: &Json, note: &str) {
         let member = item(self.docs, id);
-        let is_required = member["inner"]["function"]["has_body"] == false;
         if let Some(name) = member["name"].as_str() {
-            let note = if is_required { ", required" } else { note };
-            self.list(&format!("{owner}::{name}"), member, note);
+            self.list(
+                &format!("{owner}::{name}"),
+                member,
+                &format!("{note}{}", features_of(member)),
+            );
+        }
+    }
+
+    /// What every implementation of a trait must have. It is on the trait's own line, so that one
+    /// more shows as a promise broken.
+    fn required(&self, definition: &Json) -> String {
+        let members = each(&definition["items"]).map(|id| item(self.docs, id));
+        let required = members.filter(|member| match variant(&member["inner"]) {
+            ("function", function) => function["has_body"] == false,
+            ("assoc_type", choice) => choice["type"].is_null(),
+            (_, constant) => constant["value"].is_null(),
+        });
+        let names = BTreeSet::from_iter(required.map(|member| text(&member["name"])));
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!(", requires {}", Vec::from_iter(names).join(", "))
         }
     }
 

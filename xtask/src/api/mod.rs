@@ -4,6 +4,7 @@
 //! Variables and exit codes come from the source.
 //! The rest is written by the tests in modules named `listings`, which can see private items.
 
+mod answers;
 mod items;
 mod process;
 mod signatures;
@@ -97,11 +98,11 @@ fn list() -> Result<Listings, Failure> {
     let described = |name: &str| -> Result<Json, Failure> {
         Ok(serde_json::from_slice(&fs::read(scratch.path().join(format!("{name}.json")))?)?)
     };
-    let mut listings = read(scratch.path())?;
+    let (mut listings, squall) = (read(scratch.path())?, described("squall")?);
     listings.extend([
-        ("squall.txt".into(), items::of_library(&described("squall")?)?),
+        ("squall.txt".into(), items::of_library(&squall)?),
         ("squall-connectors.txt".into(), items::of_library(&described("squall_connectors")?)?),
-        ("answers.txt".into(), items::members_in(&described("squall_console")?, "answers")),
+        ("answers.txt".into(), answers::as_sent(&[squall, described("squall_console")?])?),
         ("features.txt".into(), features()?),
         ("environment.txt".into(), process::variables()?),
         ("exit-codes.txt".into(), process::exit_codes()?),
@@ -126,6 +127,15 @@ fn features() -> Result<BTreeSet<String>, Failure> {
 
 fn each(list: &Json) -> impl Iterator<Item = &Json> {
     list.as_array().into_iter().flatten()
+}
+
+fn item<'a>(docs: &'a Json, id: &Json) -> &'a Json {
+    &docs["index"][id.to_string()]
+}
+
+/// Those of an item's attributes that rustdoc gives as text.
+fn attributes(item: &Json) -> impl Iterator<Item = &str> {
+    each(&item["attrs"]).filter_map(|attribute| attribute["other"].as_str())
 }
 
 fn text(json: &Json) -> &str {

@@ -26,6 +26,9 @@ const OF_LIBRARIES: [&str; 9] = [
     "NO_PROXY",
 ];
 
+/// Squall sets these for its own processes, so they are in the manual and yet no promise.
+const OWN: [&str; 4] = ["SQUALL_POD_IP", "SQUALL_POD_NAME", "SQUALL_POD_UID", "SQUALL_WORKER"];
+
 /// Words that look like variables which Squall reads, and are not.
 const NOT_READ: [&str; 5] =
     ["CERTIFICATE", "NOTIFY_SOCKET", "PYTHONHOME", "SQUALL_LISTINGS", "SQUALL_SOURCE"];
@@ -39,6 +42,7 @@ pub(super) fn variables() -> Result<BTreeSet<String>, Failure> {
     for name in &names {
         require_row(name, |cell| cell.contains(&format!("`{name}`")))?;
     }
+    names.retain(|name| !OWN.contains(&name.as_str()));
     Ok(names)
 }
 

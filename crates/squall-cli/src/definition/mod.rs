@@ -18,7 +18,7 @@ mod diagnostics;
 mod files;
 mod log_bolt;
 mod model;
-mod pystorm_logs;
+pub mod pystorm_logs;
 mod read;
 mod streamparse;
 mod substitution;

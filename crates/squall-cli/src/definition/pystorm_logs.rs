@@ -5,7 +5,7 @@ use squall::Value;
 use super::Diagnostics;
 use super::model::{Definition, Located};
 
-const KEY: &str = "pystorm.log.path";
+pub const KEY: &str = "pystorm.log.path";
 
 /// Every component would die opening its file. Without the key, pystorm logs through its worker.
 pub fn forget_missing_folder(definition: &mut Definition, diagnostics: &mut Diagnostics) {

@@ -15,6 +15,7 @@ const PLACES: &[(&str, &str)] = &[
     ("spouts.watermarks.", "spouts: [{id: a, stdin: , watermarks: {WRONG: 1}}]"),
     ("spouts.files.format: ", "spouts: [{id: a, files: {format: WRONG}}]"),
     ("spouts.kafka.format: ", "spouts: [{id: a, kafka: {format: WRONG}}]"),
+    ("spouts.kafka.start.", "spouts: [{id: a, kafka: {start: {WRONG: 1}}}]"),
     ("spouts.kafka.tls.", "spouts: [{id: a, kafka: {tls: {WRONG: 1}}}]"),
     ("spouts.kafka.sasl.", "spouts: [{id: a, kafka: {sasl: {WRONG: 1}}}]"),
     ("spouts.kafka.sasl.mechanism: ", "spouts: [{id: a, kafka: {sasl: {mechanism: WRONG}}}]"),
@@ -23,6 +24,15 @@ const PLACES: &[(&str, &str)] = &[
     ("bolts.from.", "bolts: [{id: a, stdout: , from: {WRONG: 1}}]"),
     ("bolts.grouping.", "bolts: [{id: a, stdout: , from: b, grouping: {WRONG: 1}}]"),
     ("bolts.grouping: ", "bolts: [{id: a, stdout: , from: b, grouping: WRONG}]"),
+    ("bolts.files.format: ", "bolts: [{id: a, files: {format: WRONG}}]"),
+    ("bolts.kafka.format: ", "bolts: [{id: a, kafka: {format: WRONG}}]"),
+    ("bolts.kafka.tls.", "bolts: [{id: a, kafka: {tls: {WRONG: 1}}}]"),
+    ("bolts.kafka.sasl.", "bolts: [{id: a, kafka: {sasl: {WRONG: 1}}}]"),
+    (
+        "bolts.configMethods.name: ",
+        "bolts: [{id: a, className: org.apache.storm.flux.wrappers.bolts.FluxShellBolt, \
+         constructorArgs: [[b]], configMethods: [{name: WRONG}]}]",
+    ),
     ("bolts.regex.unmatched: ", "bolts: [{id: a, regex: {unmatched: WRONG}}]"),
 ];
 
