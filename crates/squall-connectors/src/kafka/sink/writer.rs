@@ -152,6 +152,8 @@ impl Writer {
         let (producer, (answer, answered)) = (self.producer.clone(), mpsc::sync_channel(1));
         let call = move || {
             let outcome = producer.send_offsets_to_transaction(&list, &group, PATIENCE);
+            // First, so that a writer which has heard is the one to close the producer.
+            drop(producer);
             let _ = answer.send(outcome);
         };
         let spawned = thread::Builder::new().name("kafka-marker".into()).spawn(call);
