@@ -1,5 +1,6 @@
 //! What the source and the sink share: how to reach the brokers, and what to make of their errors.
 
+mod aside;
 mod contact;
 mod errors;
 mod properties;
@@ -8,6 +9,7 @@ mod words;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(super) use aside::call_aside;
 pub(super) use contact::{PATIENCE, first_contact, partition_count};
 pub(super) use errors::{ErrorInbox, Trouble};
 pub(super) use properties::{Connection, Properties};

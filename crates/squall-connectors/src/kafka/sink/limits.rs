@@ -66,16 +66,21 @@ impl Limits {
     }
 
     /// The settings of a producer whose batches the topic will take.
-    pub(super) fn producer(self, writing: &Writing) -> ClientConfig {
+    pub(super) fn producer(
+        self,
+        writing: &Writing,
+        more_defaults: &[(&str, &str)],
+    ) -> ClientConfig {
         let batch_bytes = (self.record_bytes / 10 * 9).clamp(1, 1_000_000).to_string();
         let queue_kib = (self.record_bytes / 512).max(32 << 10).to_string();
-        let mut config = writing.connection.config(&[
+        let defaults = [
             ("enable.idempotence", "true"),
             ("partitioner", "murmur2_random"),
             ("message.timeout.ms", "0"),
             ("batch.size", &batch_bytes),
             ("queue.buffering.max.kbytes", &queue_kib),
-        ]);
+        ];
+        let mut config = writing.connection.config(&[&defaults, more_defaults].concat());
         config.set("message.max.bytes", self.record_bytes.clamp(1000, 1_000_000_000).to_string());
         config
     }

@@ -198,6 +198,6 @@ fn connect(
     limits: Limits,
     flight: &Arc<Flight>,
 ) -> Result<ThreadedProducer<Reports>, Failure> {
-    let producer = limits.producer(writing).create_with_context(Reports(flight.clone()));
+    let producer = limits.producer(writing, &[]).create_with_context(Reports(flight.clone()));
     producer.map_err(|error| writing.connection.unusable(error))
 }

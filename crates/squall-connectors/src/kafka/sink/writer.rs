@@ -5,8 +5,7 @@
 //! id, and only then reads the marker. If it is fenced in turn, its commit fails. So of any number
 //! of writers that try one parcel, in any order, exactly one writes it.
 
-use std::sync::{Arc, Mutex, mpsc};
-use std::thread;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -18,9 +17,7 @@ use squall::Failure;
 use super::Writing;
 use super::limits::{Limits, is_rejection};
 use super::parcel::Parcel;
-use crate::kafka::client::{Connection, ErrorInbox, PATIENCE, lock};
-
-const RECOVERY: &str = "metadata.recovery.strategy";
+use crate::kafka::client::{Connection, ErrorInbox, PATIENCE, call_aside, lock};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Delivery {
@@ -63,13 +60,10 @@ impl ProducerContext for Reports {
 impl Writer {
     pub(super) fn new(writing: &Writing, limits: Limits, name: &str) -> Result<Self, Failure> {
         let unusable = |error| writing.connection.unusable(error);
-        let mut producer = limits.producer(writing);
-        producer.set("transactional.id", name);
         // Going back to the first addresses in an outage retires the marker's coordinator; see
         // `add_marker`. A writer that cannot get through is replaced, and the next starts from them.
-        if producer.get(RECOVERY).is_none() {
-            producer.set(RECOVERY, "none");
-        }
+        let mut producer = limits.producer(writing, &[("metadata.recovery.strategy", "none")]);
+        producer.set("transactional.id", name);
         // As it reads only what is committed, it waits for a marker that is being committed.
         let markers = [("group.id", name), ("isolation.level", "read_committed")];
         let mut markers = writing.connection.config(&markers);
@@ -149,15 +143,10 @@ impl Writer {
         let mut list = TopicPartitionList::new();
         list.add_partition_offset(topic, 0, Offset::Offset(number))?;
         let group = self.markers.group_metadata().ok_or(KafkaError::Global(Code::UnknownGroup))?;
-        let (producer, (answer, answered)) = (self.producer.clone(), mpsc::sync_channel(1));
-        let call = move || {
-            let outcome = producer.send_offsets_to_transaction(&list, &group, PATIENCE);
-            // First, so that a writer which has heard is the one to close the producer.
-            drop(producer);
-            let _ = answer.send(outcome);
-        };
-        let spawned = thread::Builder::new().name("kafka-marker".into()).spawn(call);
-        spawned.map_err(|_| KafkaError::Global(Code::CriticalSystemResource))?;
+        let producer = self.producer.clone();
+        let call = move || producer.send_offsets_to_transaction(&list, &group, PATIENCE);
+        let answered = call_aside("kafka-marker", call)
+            .map_err(|_| KafkaError::Global(Code::CriticalSystemResource))?;
         // A little longer, so that librdkafka's own reason comes first if it has one.
         let outcome = answered.recv_timeout(PATIENCE + Duration::from_secs(1));
         outcome.unwrap_or(Err(KafkaError::Global(Code::WaitingForCoordinator)))

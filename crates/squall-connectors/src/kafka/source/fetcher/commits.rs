@@ -3,8 +3,7 @@
 //! While the brokers are away, librdkafka's commit waits without end, and its asynchronous form
 //! gives no outcome. So each commit has a thread, and only one is under way at a time.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use rdkafka::Offset;
@@ -12,7 +11,7 @@ use rdkafka::consumer::{CommitMode, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 
 use super::Fetcher;
-use crate::kafka::client::{PATIENCE, lock};
+use crate::kafka::client::{PATIENCE, call_aside, lock};
 use crate::kafka::source::ledger::Positions;
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -44,18 +43,11 @@ impl Fetcher {
     pub(super) fn begin_commit(&self, positions: Positions) -> Option<Outcome> {
         let offsets = positions.iter().map(|(at, next)| (*at, Offset::Offset(*next)));
         let list = self.offsets().list(offsets).ok().filter(|list| list.count() > 0)?;
-        let (consumer, (done, outcome)) = (self.consumer.clone(), mpsc::channel());
-        let commit = move || {
-            let result = consumer.commit(&list, CommitMode::Sync).map(|()| positions);
-            // First, so that a fetcher which has heard is the one to close the consumer.
-            drop(consumer);
-            let _ = done.send(result);
-        };
-        let spawned = thread::Builder::new().name("kafka-commit".into()).spawn(commit);
-        spawned
+        let consumer = self.consumer.clone();
+        let commit = move || consumer.commit(&list, CommitMode::Sync).map(|()| positions);
+        call_aside("kafka-commit", commit)
             .map_err(|error| self.report(format_args!("cannot commit offsets: {error}")))
-            .ok()?;
-        Some(outcome)
+            .ok()
     }
 
     /// Says whether the last commit is over.
