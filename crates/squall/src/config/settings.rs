@@ -160,10 +160,7 @@ impl Reader<'_> {
 
     /// A time that may be zero, or have a fraction.
     fn seconds(&mut self, key: &str) -> Option<Duration> {
-        self.read(key, "a time of zero or more", |value| {
-            let seconds = number(value).filter(|number| *number >= 0.0)?;
-            Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX).min(A_CENTURY))
-        })
+        self.read(key, "a time of zero or more", |value| time(value, Duration::from_secs(1)))
     }
 
     fn retries(&mut self) -> Option<Retries> {
@@ -214,15 +211,18 @@ impl Reader<'_> {
 
     fn duration(&mut self, key: &str, unit: Duration) -> Option<Duration> {
         self.read(key, "a time of one millisecond or more", |value| {
-            let seconds = number(value).filter(|number| *number > 0.0)? * unit.as_secs_f64();
-            let duration = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
-            (duration >= Duration::from_millis(1)).then_some(duration.min(A_CENTURY))
+            time(value, unit).filter(|time| *time >= Duration::from_millis(1))
         })
     }
 }
 
 /// Longer times mean the same in practice, and this one can be multiplied without overflow.
 const A_CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+fn time(value: &Value, unit: Duration) -> Option<Duration> {
+    let seconds = number(value).filter(|number| *number >= 0.0)? * unit.as_secs_f64();
+    Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX).min(A_CENTURY))
+}
 
 fn number(value: &Value) -> Option<f64> {
     match value {
